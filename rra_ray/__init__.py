@@ -1,0 +1,22 @@
+"""Hyperparameter searches and ablations of ICU readmission models."""
+
+from importlib import import_module
+from typing import Any
+
+from rra_ray.errors import UserError
+
+# Loaded on first use, so that `--help` and a refusal do not wait for torch or Ray.
+_HOMES = {
+    "prepare": "rra_ray.data.prepare",
+    "Dataset": "rra_ray.data.dataset",
+    "tune": "rra_ray.search.tune",
+    "Study": "rra_ray.results.study",
+}
+__all__ = ["UserError"]
+__all__ += list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'rra_ray' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,0 +1,21 @@
+"""Commands that parse, call and print. Each imports its work only when it runs."""
+
+from typing import Any
+
+import click
+
+from rra_ray.errors import UserError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (UserError, OSError) as error:
+            raise click.ClickException(str(error)) from None
+
+
+@click.group(cls=_Commands)
+@click.version_option(package_name="rra-ray")
+def main() -> None:
+    """From raw ICU tables to a results table."""

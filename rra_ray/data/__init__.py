@@ -1,0 +1,1 @@
+"""From raw ICU tables to a dataset on disk, and from there to arrays."""

@@ -1,0 +1,1 @@
+"""Networks and classical baselines, built from typed settings."""

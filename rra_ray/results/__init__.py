@@ -1,0 +1,1 @@
+"""The study folder and all that is derived from it."""

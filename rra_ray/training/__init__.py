@@ -1,0 +1,1 @@
+"""K folds in lockstep, one epoch a call."""
