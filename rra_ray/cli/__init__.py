@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from rra_ray.cli.prepare import prepare
 from rra_ray.errors import UserError
 
 
@@ -19,3 +20,6 @@ class _Commands(click.Group):
 @click.version_option(package_name="rra-ray")
 def main() -> None:
     """From raw ICU tables to a results table."""
+
+
+main.add_command(prepare)

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from pydantic import Field
+
 from rra_ray.config.base import Settings
 from rra_ray.data.schema import Channel, Schema, StaticFeature
 
@@ -12,6 +14,15 @@ class FlowStep(Settings):
     rule: str
     stays: int
     """Stays left after the rule."""
+
+
+class Coverage(Settings):
+    stays: int
+    """Stays with at least one reading in their window."""
+    hours: int
+    """Hours with a reading, over all stays."""
+    implausible: int
+    """Readings in a window that were dropped as out of range."""
 
 
 class Manifest(Settings):
@@ -32,6 +43,17 @@ class Manifest(Settings):
     flow: tuple[FlowStep, ...]
     stays: int
     positives: int
+    unlabelled: int = 0
+    unmeasured: int = 0
+    """Stays without a single reading in their window."""
+    test_stays: int = 0
+    outcomes: dict[str, int] = Field(default_factory=dict)
+    """The positive stays by kind of outcome, where that is known."""
+    coverage: dict[str, Coverage] = Field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    """What a reader of the counts should know about this source."""
+    parts: dict[str, int] = Field(default_factory=dict)
+    """The size in bytes of each file in `stays/`."""
     fingerprint: str
     """A hash of the stays' content."""
 

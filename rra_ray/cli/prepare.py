@@ -1,0 +1,38 @@
+"""`rra-ray prepare`."""
+
+import signal
+from typing import Any
+
+import click
+
+_EXAMPLES = """\b
+Examples:
+  rra-ray prepare physionet2012 --out p12
+  rra-ray prepare simulated --stays 10000 --out simulated
+"""
+
+
+@click.command(epilog=_EXAMPLES)
+@click.argument("source")
+@click.argument("path", required=False, type=click.Path())
+@click.option("--out", required=True, type=click.Path(), help="The dataset folder to write.")
+@click.option("--channels", metavar="SET", help="rra, lin2019, all, or names joined by commas.")
+@click.option("--hours", type=int, help="The length of the window.  [default: 48]")
+@click.option("--stays", type=int, help="How many stays to simulate.  [default: 2000]")
+@click.option("--seed", type=int, help="The seed of the simulation.  [default: 0]")
+def prepare(source: str, path: str | None, out: str, **options: Any) -> None:
+    """Turn raw ICU tables into a dataset.
+
+    SOURCE is physionet2012 or simulated.
+    """
+    from rra_ray.cli.prepare_view import progress_bars, show_dataset
+    from rra_ray.data.prepare import prepare as prepare_dataset
+
+    # A scheduler's SIGTERM then tidies up as Ctrl-C does.
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with progress_bars() as progress:
+            dataset = prepare_dataset(source, path, out=out, progress=progress, **options)
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+    show_dataset(dataset.manifest, out)

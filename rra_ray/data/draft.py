@@ -1,0 +1,41 @@
+"""What every source hands to the writer."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from rra_ray.data.manifest import FlowStep
+from rra_ray.data.schema import Channel, StaticFeature
+
+STAYS_PER_PART = 25_000
+RESERVED_COLUMNS = ("stay_id", "patient_id", "label", "split", "outcome", "codes")
+
+
+@dataclass(frozen=True)
+class Part:
+    stays: pd.DataFrame
+    """stay_id, patient_id, label, outcome, static features, subgroups and perhaps codes."""
+    grid_CNT: NDArray[np.float32]
+    """Channels by stays by hours, NaN where nothing was measured."""
+
+
+@dataclass(frozen=True)
+class Draft:
+    source: str
+    label: str
+    recipe: dict[str, Any]
+    hours: int
+    static: tuple[StaticFeature, ...]
+    channels: tuple[Channel, ...]
+    flow: tuple[FlowStep, ...]
+    parts: Iterable[Part]
+    """In order of stay_id, and made one at a time so that memory stays bounded."""
+    subgroups: tuple[str, ...] = ()
+    implausible: Mapping[str, int] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    cohort: str | None = None
+    simulated: bool = False

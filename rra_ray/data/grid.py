@@ -1,0 +1,179 @@
+"""From timed readings, in any order and any number, to one value per channel and hour."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import IO
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from rra_ray.data.channels import (
+    GCS_PARTS,
+    VARIABLES,
+    Floats,
+    Variable,
+    is_plausible,
+    to_clinical_units,
+)
+from rra_ray.data.draft import STAYS_PER_PART, Part
+
+Integers = NDArray[np.int64]
+HOUR = 3600
+_READINGS_IN_MEMORY = 1_000_000
+
+
+@dataclass(frozen=True)
+class Window:
+    hours: int
+    from_discharge: bool
+    """The last hours of the stay, counted back from its end; else the first hours."""
+
+    @property
+    def seconds(self) -> int:
+        return self.hours * HOUR
+
+    def hour_of(self, second: Integers) -> Integers:
+        """An instant on a boundary joins the hour that lies further from the anchor."""
+        return np.clip((second - self.from_discharge) // HOUR, 0, self.hours - 1)
+
+
+class HourlyGrid:
+    """Holds readings in a scratch file, and bins them one group of stays at a time.
+
+    A reading is one 64-bit word: its stay, channel and second above the bits of its value. One
+    plain sort then orders a group, brings duplicates together and erases the order of the rows.
+    """
+
+    def __init__(self, variables: Sequence[Variable], window: Window, scratch: IO[bytes]) -> None:
+        self.variables = list(variables)
+        self.channels = tuple(variable.channel for variable in variables)
+        if VARIABLES["gcs_total"] in variables:
+            self.variables += [VARIABLES[p] for p in GCS_PARTS if VARIABLES[p] not in variables]
+        self.positions = {variable.name: index for index, variable in enumerate(self.variables)}
+        self.window = window
+        self.implausible: Counter[str] = Counter()
+        self._span = window.seconds + 1
+        self._group_size = min(1000, 2**32 // (len(self.variables) * self._span))
+        self._scratch = scratch
+        self._extents: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
+        self._pending: list[tuple[Integers, NDArray[np.uint64]]] = []
+
+    def add(self, stay: Integers, channel: Integers, second: Integers, value: Floats) -> None:
+        """Take readings by stay number, channel position and second since the window opens."""
+        value = value.copy()
+        keep = ~np.isnan(value)
+        for position in np.flatnonzero(np.bincount(channel)):
+            variable, rows = self.variables[position], np.flatnonzero(keep & (channel == position))
+            value[rows] = converted = to_clinical_units(variable, value[rows])
+            keep[rows] = plausible = is_plausible(variable, converted)
+            self.implausible[variable.name] += int((~plausible).sum())
+        group, member = np.divmod(stay[keep], self._group_size)
+        place = (member * len(self.variables) + channel[keep]) * self._span + second[keep]
+        self._pending.append((group, _pack(place, value[keep].astype(np.float32))))
+        if sum(len(group) for group, _ in self._pending) > _READINGS_IN_MEMORY:
+            self._spill()
+
+    def measured(self, stays: int) -> NDArray[np.bool_]:
+        """Whether each stay has any reading."""
+        return np.concatenate([~np.isnan(grid).all(axis=(0, 2)) for grid in self._grids(stays)])
+
+    def parts(self, stays: pd.DataFrame) -> Iterator[Part]:
+        """Bin the readings of `stays`, whose index holds their numbers in ascending order."""
+        numbers = stays.index.to_numpy()
+        grids: list[NDArray[np.float32]] = []
+        written = taken = 0
+        for group, grid_CNT in enumerate(self._grids(numbers[-1] + 1)):
+            first = group * self._group_size
+            until = int(np.searchsorted(numbers, first + self._group_size))
+            grids.append(grid_CNT[:, numbers[taken:until] - first])
+            taken = until
+            if taken - written >= STAYS_PER_PART or taken == len(numbers):
+                yield Part(stays.iloc[written:taken], np.concatenate(grids, axis=1))
+                grids, written = [], taken
+
+    def _spill(self) -> None:
+        if not self._pending:
+            return
+        groups, words = (np.concatenate(arrays) for arrays in zip(*self._pending, strict=True))
+        self._pending = []
+        sizes = np.bincount(groups) * words.itemsize
+        # NumPy sorts narrow integers in linear time.
+        order = np.argsort(groups.astype(np.min_scalar_type(len(sizes))), kind="stable")
+        starts = self._scratch.seek(0, 2) + sizes.cumsum() - sizes
+        self._scratch.write(words[order].data)
+        for group in np.flatnonzero(sizes):
+            self._extents[int(group)].append((starts[group], sizes[group]))
+
+    def _grids(self, stays: int) -> Iterator[NDArray[np.float32]]:
+        self._spill()
+        for group, first in enumerate(range(0, stays, self._group_size)):
+            chunks = []
+            for start, size in self._extents[group]:
+                self._scratch.seek(start)
+                chunks.append(self._scratch.read(size))
+            grid_CNT = self._bin(np.sort(np.frombuffer(b"".join(chunks), np.uint64)))
+            yield grid_CNT[: len(self.channels), : stays - first]
+
+    def _bin(self, words: NDArray[np.uint64]) -> NDArray[np.float32]:
+        if "gcs_total" in self.positions:
+            words = np.sort(np.concatenate([words, self._summed_gcs(words)]))
+        place, value = _unpack(words)
+        # The same reading is often charted under two items, and again by the laboratory.
+        fresh = _starts(place) | _starts(value.astype(np.float64).round(2))
+        series, second = np.divmod(place[fresh], self._span)
+        value = value[fresh]
+        cell = series * self.window.hours + self.window.hour_of(second)
+        shape = (self._group_size, len(self.variables), self.window.hours)
+        grid = np.full(np.prod(shape), np.nan, np.float32)
+        starts = np.flatnonzero(_starts(cell))
+        counts = np.diff(starts, append=len(cell))
+        grid[cell[starts]] = np.add.reduceat(value, starts, dtype=np.float64) / counts
+        discrete = np.array([variable.discrete for variable in self.variables])
+        rows = np.tile(discrete, self._group_size)[series]
+        cells, modes = _latest_modes(cell[rows], value[rows].round())
+        grid[cells] = modes
+        return grid.reshape(shape).transpose(1, 0, 2)
+
+    def _summed_gcs(self, words: NDArray[np.uint64]) -> NDArray[np.uint64]:
+        """A total for each instant that has all three parts and no charted total."""
+        place, value = _unpack(words)
+        channel = place // self._span % len(self.variables)
+        total = self.positions["gcs_total"]
+        scores = []
+        for name in (*GCS_PARTS, "gcs_total"):
+            rows = np.flatnonzero(channel == self.positions[name])
+            rows = rows[_starts(place[rows])]
+            as_total = place[rows] + (total - self.positions[name]) * self._span
+            scores.append(pd.Series(value[rows], as_total))
+        eye, motor, verbal, charted = scores
+        summed = (eye + motor + verbal).dropna()
+        summed = summed[~summed.index.isin(charted.index)]
+        return _pack(summed.index.to_numpy(), summed.to_numpy(np.float32))
+
+
+def _pack(place: Integers, value: NDArray[np.float32]) -> NDArray[np.uint64]:
+    return (place << 32 | value.view(np.uint32)).astype(np.uint64)
+
+
+def _unpack(words: NDArray[np.uint64]) -> tuple[Integers, NDArray[np.float32]]:
+    return (words >> np.uint64(32)).view(np.int64), words.astype(np.uint32).view(np.float32)
+
+
+def _starts(values: NDArray[np.number]) -> NDArray[np.bool_]:
+    """Where each run of equal values begins."""
+    starts = np.ones(len(values), bool)
+    starts[1:] = values[1:] != values[:-1]
+    return starts
+
+
+def _latest_modes(
+    cell: Integers, value: NDArray[np.float32]
+) -> tuple[Integers, NDArray[np.float32]]:
+    """Each cell's most frequent value; the rows are in time order, and a tie takes the latest."""
+    levels, level = np.unique(value, return_inverse=True)
+    _, pair, counts = np.unique(cell * len(levels) + level, return_inverse=True, return_counts=True)
+    merit = counts[pair] * len(cell) + np.arange(len(cell))
+    starts = np.flatnonzero(_starts(cell))
+    return cell[starts], value[np.maximum.reduceat(merit, starts) % max(len(cell), 1)]

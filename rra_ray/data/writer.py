@@ -1,0 +1,58 @@
+"""From a draft to the files of a dataset."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from rra_ray.data.draft import Draft
+from rra_ray.data.progress import Progress
+from rra_ray.data.split import assign_splits
+from rra_ray.data.tally import Tally
+from rra_ray.storage import write_atomically
+
+
+def write_dataset(draft: Draft, folder: Path, progress: Progress) -> None:
+    (folder / "stays").mkdir(mode=0o700)
+    tally = Tally(draft)
+    sizes = {}
+    written, total = 0, draft.flow[-1].stays
+    progress("Writing stays", written, total)
+    for index, part in enumerate(draft.parts):
+        table = _scalar_columns(draft, part.stays)
+        tally.add(table, part.grid_CNT)
+        for channel, grid_NT in zip(draft.channels, part.grid_CNT, strict=True):
+            table = table.append_column(channel.name, _hourly_lists(grid_NT))
+        path = folder / "stays" / f"part-{index:05d}.parquet"
+        with path.open("wb") as file:
+            pq.write_table(table, file, write_page_checksum=True)
+            file.flush()
+            os.fsync(file.fileno())
+        sizes[path.name] = path.stat().st_size
+        written += len(table)
+        progress("Writing stays", written, total)
+    write_atomically(folder / "manifest.json", tally.manifest(sizes).model_dump_json(indent=2))
+
+
+def _scalar_columns(draft: Draft, stays: pd.DataFrame) -> pa.Table:
+    stays = stays.assign(split=assign_splits(draft.source, stays["patient_id"].tolist()))
+    text = pa.string()
+    types = {"stay_id": text, "patient_id": text, "label": pa.int8(), "split": text}
+    types["outcome"] = text
+    types |= {item.name: text if item.categories else pa.float32() for item in draft.static}
+    types |= dict.fromkeys(draft.subgroups, text)
+    if "codes" in stays:
+        types["codes"] = pa.list_(text)
+    return pa.table(
+        {name: pa.array(stays[name], from_pandas=True).cast(kind) for name, kind in types.items()}
+    )
+
+
+def _hourly_lists(grid_NT: NDArray[np.float32]) -> pa.ListArray:
+    values = grid_NT.ravel()
+    offsets = np.arange(0, values.size + 1, grid_NT.shape[1], dtype=np.int32)
+    return pa.ListArray.from_arrays(offsets, pa.array(values, mask=np.isnan(values)))
