@@ -67,7 +67,7 @@ def parse_yaml(text: str | bytes, origin: str) -> Any:
         if root is None:
             return None
         _check_nodes(root)
-        return loader.construct_document(root)  # type: ignore[no-untyped-call]
+        return loader.construct_document(root)
     except (yaml.YAMLError, RecursionError) as error:
         raise UserError(f"{origin} is not valid YAML: {error}") from None
 

@@ -1,0 +1,52 @@
+"""The values that a searched setting may take."""
+
+import math
+from random import Random
+from typing import Any, Self
+
+from pydantic import Field, PositiveFloat, model_validator
+
+from rra_ray.config.base import Settings
+
+
+class Distribution(Settings):
+    choice: tuple[Any, ...] | None = Field(None, min_length=1)
+    uniform: tuple[float, float] | None = None
+    loguniform: tuple[PositiveFloat, PositiveFloat] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_bare_values(cls, values: Any) -> Any:
+        if not isinstance(values, dict | cls):
+            raise ValueError(f"{values!r} needs a kind, as in {{choice: [1, 2, 3]}}.")
+        return values
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if [self.choice, self.uniform, self.loguniform].count(None) != 2:
+            raise ValueError("give exactly one of choice, uniform and loguniform.")
+        if not self.choice and self.extremes[0] >= self.extremes[1]:
+            raise ValueError(f"the range {list(self.extremes)} must go from low to high.")
+        return self
+
+    @property
+    def extremes(self) -> tuple[Any, ...]:
+        """Every choice, or both ends of the range."""
+        return self.choice or self.uniform or self.loguniform or ()
+
+    def draw(self, stream: str, index: int) -> Any:
+        """The `index`th value of a named stream; it does not depend on any other draw."""
+        if self.choice:
+            return deal(self.choice, stream, index)
+        share = Random(f"{stream}/{index}").random()
+        low, high = self.extremes
+        value = low + share * (high - low) if self.uniform else low * math.pow(high / low, share)
+        return min(high, max(low, float(f"{value:.4g}")))
+
+
+def deal(values: tuple[Any, ...], stream: str, index: int) -> Any:
+    """Draw without replacement, reshuffling when all are out, so a few trials cover them all."""
+    deck, place = divmod(index, len(values))
+    # Only `random()` is promised to stay the same across Python versions.
+    generator = Random(f"{stream}/{deck}")
+    return sorted(values, key=lambda _: generator.random())[place]

@@ -1,0 +1,134 @@
+"""A search space: base settings, the variants that differ from them, and what is searched."""
+
+import itertools
+import math
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal, Self
+
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+
+from rra_ray.config.base import Settings
+from rra_ray.config.distribution import Distribution, deal
+from rra_ray.config.dotted import flatten, replaced
+from rra_ray.config.train import TrialSettings
+from rra_ray.errors import UserError
+
+MAX_TRIALS = 100_000
+_NEVER_VARIED = {"folds", "outer_folds", "seed", "seeds", "train.max_epochs"}
+
+
+def slug(name: str) -> str:
+    """A user's name, made safe as a file name."""
+    return re.sub(r"\W+", "-", name).strip("-")[:60] or "unnamed"
+
+
+class Asha(Settings):
+    grace_epochs: PositiveInt = 4
+    reduction_factor: int = Field(3, ge=2)
+
+
+class Published(Settings):
+    """A paper's figures for one variant. Precision and recall are means over both classes."""
+
+    cohort: str = "rra"
+    source: str = "mimic3"
+    accuracy: float | None = Field(None, ge=0, le=1)
+    macro_precision: float | None = Field(None, ge=0, le=1)
+    macro_recall: float | None = Field(None, ge=0, le=1)
+    auc: float | None = Field(None, ge=0, le=1)
+
+
+class Variant(Settings):
+    changes: dict[str, Any] = Field(default_factory=dict)
+    search: dict[str, Distribution] | None = None
+    """Replaces the study's `search`."""
+    published: Published | None = None
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _gather_changes(cls, values: Any, handler: Any) -> Any:
+        if not isinstance(values, Mapping):
+            return handler({} if values is None else values)
+        own = {key: value for key, value in values.items() if key in cls.model_fields}
+        changes = {key: value for key, value in values.items() if key not in own}
+        return handler(own | {"changes": flatten(own.get("changes", {}) | changes)})
+
+
+class SearchSpace(TrialSettings):
+    name: str = Field(min_length=1, max_length=200)
+    folds: int = Field(5, ge=2, le=100)
+    outer_folds: int | None = Field(None, ge=2, le=20)
+    seed: NonNegativeInt = Field(0, lt=2**31)
+    seeds: PositiveInt = Field(1, le=100)
+    variants: dict[str, Variant] = Field(
+        default_factory=lambda: {"base": Variant()}, min_length=1, max_length=500
+    )
+    search: dict[str, Distribution] = Field(default_factory=dict)
+    method: Literal["random", "grid", "tpe"] = "random"
+    trials: PositiveInt = Field(10, le=10_000)
+    budget_minutes: PositiveFloat | None = None
+    asha: Asha | None = None
+
+    def searched_in(self, variant: str) -> dict[str, Distribution]:
+        arm = self.variants[variant]
+        search = self.search if arm.search is None else arm.search
+        return {key: search[key] for key in sorted(search) if key not in arm.changes}
+
+    def trial_count(self, variant: str) -> int:
+        combinations = self._combinations(variant)
+        return int(combinations if self.method == "grid" else min(self.trials, combinations))
+
+    def sample(self, variant: str, index: int) -> dict[str, Any]:
+        """The searched values of a trial: the same in every variant with the same search."""
+        search = self.searched_in(variant)
+        if math.isinf(self._combinations(variant)):
+            return {key: values.draw(f"{self.seed}/{key}", index) for key, values in search.items()}
+        grid = tuple(itertools.product(*(values.extremes for values in search.values())))
+        point = grid[index] if self.method == "grid" else deal(grid, str(self.seed), index)
+        return dict(zip(search, point, strict=True))
+
+    def settings(self, variant: str, searched: Mapping[str, Any]) -> TrialSettings:
+        values = self.model_dump(include=set(TrialSettings.model_fields))
+        for key, value in {**self.variants[variant].changes, **searched}.items():
+            if key in _NEVER_VARIED:
+                raise UserError(f"{key} must be the same in every trial; set it once, at the top.")
+            values = replaced(values, key.split("."), value)
+        return TrialSettings.parse(values, f"Variant {variant!r}")
+
+    def extremes(self) -> Iterator[tuple[str, TrialSettings]]:
+        """Each variant with each searched setting at each of its extremes, for checks up front."""
+        for variant in self.variants:
+            search = self.searched_in(variant)
+            first = {key: values.extremes[0] for key, values in search.items()}
+            yield variant, self.settings(variant, first)
+            for key, values in search.items():
+                # A range yields fractions, which a whole-number setting must refuse now.
+                inner = () if values.choice else (sum(values.extremes) / 2 * (1 + 1e-9),)
+                for value in (*values.extremes[1:], *inner):
+                    yield variant, self.settings(variant, first | {key: value})
+
+    def _combinations(self, variant: str) -> float:
+        search = self.searched_in(variant).values()
+        return math.prod(len(values.choice) if values.choice else math.inf for values in search)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.asha and self.asha.grace_epochs > self.train.max_epochs:
+            raise ValueError(
+                f"asha.grace_epochs is {self.asha.grace_epochs} but train.max_epochs is "
+                f"{self.train.max_epochs}; lower it or train longer."
+            )
+        folders: dict[str, str] = {}
+        for variant in self.variants:
+            twin = folders.setdefault(slug(variant).casefold(), variant)
+            if twin != variant:
+                raise ValueError(f"variants {twin!r} and {variant!r} are too alike; rename one.")
+            combinations = self._combinations(variant)
+            if self.method == "grid" and math.isinf(combinations):
+                raise ValueError("method is grid, so every searched setting must be a choice.")
+            if MAX_TRIALS < combinations < math.inf:
+                raise ValueError(f"the choices combine in more than {MAX_TRIALS:,} ways.")
+        if sum(map(self.trial_count, self.variants)) > MAX_TRIALS:
+            raise ValueError(f"a study holds at most {MAX_TRIALS:,} trials.")
+        return self

@@ -1,0 +1,110 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rra_ray import UserError
+from rra_ray.config.space import SearchSpace
+from rra_ray.config.space_file import bundled_spaces, load_space, parse_overrides
+
+
+def fusion(*assignments, demo=False):
+    return load_space("fusion", parse_overrides(assignments), demo=demo).space
+
+
+@pytest.mark.parametrize("demo", [False, True])
+@pytest.mark.parametrize("name", bundled_spaces())
+def test_bundled_spaces_load_and_survive_storage(name, demo):
+    space = load_space(name, demo=demo).space
+    assert space.name == name
+    assert SearchSpace.parse(space.model_dump(mode="json"), "stored") == space
+
+
+@given(st.integers(0, 1000))
+def test_variants_share_samples_and_more_trials_keep_the_old_ones(seed):
+    small, large = fusion(f"seed={seed}", "trials=3"), fusion(f"seed={seed}")
+    samples = [small.sample("dsaf", index) for index in range(3)]
+    assert samples == [large.sample("concat", index) for index in range(3)]
+    assert {sample["model.layers"] for sample in samples} == {1, 2, 3}
+    assert all(1e-4 <= sample["train.lr"] <= 3e-3 for sample in samples)
+
+
+def test_no_combination_of_choices_runs_twice():
+    for method in ("grid", "random"):
+        space = fusion(f"method={method}", "search.train.lr={choice: [1e-3, 1e-2]}")
+        assert space.trial_count("saf") == 6
+        assert len({tuple(space.sample("saf", index).values()) for index in range(6)}) == 6
+    assert fusion("search={}").trial_count("saf") == 1
+
+
+def test_overrides_beat_the_demo_the_search_and_reach_variants():
+    space = fusion(
+        "trials=4",
+        "model.layers=1",
+        "variants.saf=null",
+        "variants.dsaf.train.lr=1e-2",
+        "variants.cgrn.search.model.width={choice: [8]}",
+        demo=True,
+    )
+    assert (space.trials, space.train.max_epochs, "saf" in space.variants) == (4, 6, False)
+    assert list(space.searched_in("concat")) == ["train.lr"]
+    assert space.sample("cgrn", 0) == {"model.width": 8}
+    settings = space.settings("dsaf", space.sample("dsaf", 0))
+    assert (settings.model.layers, settings.train.lr) == (1, 0.01)
+
+
+@pytest.mark.parametrize(
+    ("assignment", "message"),
+    [
+        ("model.widht=8", "'widht'.*'width'"),
+        ("fold=3", "'fold'.*'folds'"),
+        ("variants.dsaf.model.fusion=dsfa", "model.fusion is 'dsfa'.*nearest valid one is 'dsaf'"),
+        ("variants.dsfa=null", "no variant 'dsfa'.*'dsaf'"),
+        ("variants.DSAF={}", "too alike"),
+        ("search.train.lrr={choice: [1]}", "'lrr'.*'lr'"),
+        ("search.train.lr={loguniform: [1, 0.1]}", "low to high"),
+        ("search.train.lr={uniform: [0, 0.1]}", "train.lr is 0"),
+        ("search.model.layers={uniform: [1, 3]}", "model.layers.*integer"),
+        ("search.model.layers=[1, 2]", "needs a kind"),
+        ("search.seed={choice: [1, 2]}", "seed must be the same"),
+        ("search.train.max_epochs={choice: [9]}", "max_epochs must be the same"),
+        ("train.max_epochs=2", "grace_epochs is 4 but train.max_epochs is 2"),
+        ("model.fusion=saf", "Every variant sets model.fusion"),
+        ("method=grid", "must be a choice"),
+        ("folds=1", "folds is 1"),
+        ("trials=1000000", "trials is 1000000"),
+        ("trials", "KEY=VALUE"),
+    ],
+)
+def test_a_wrong_setting_is_named(assignment, message):
+    with pytest.raises(UserError, match=message):
+        fusion(assignment)
+
+
+def test_yaml_as_people_save_it(tmp_path):
+    file = tmp_path / "mon étude.yaml"
+    text = "train: {lr: 1e-2}\nvariants:\n  no:\n  None: {model: {layers: 1}}\n  007:\n"
+    file.write_text(text, encoding="utf-8-sig", newline="\r\n")
+    space = load_space(file).space
+    assert (space.name, space.train.lr) == ("mon étude", 0.01)
+    assert list(space.variants) == ["no", "None", "007"]
+    assert space.settings("None", {}).model.layers == 1
+
+
+BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(9))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("folds: 3\nfolds: 4", "line 2 repeats the key 'folds'"),
+        ("folds: [", "not valid YAML"),
+        ("", "must hold"),
+        ("a: " + "[" * 50 + "]" * 50, "nested more than"),
+        (BOMB, "aliases"),
+        ("a: !!python/name:os.getcwd", "not valid YAML"),
+    ],
+)
+def test_bad_yaml_is_refused(tmp_path, text, message):
+    (tmp_path / "bad.yaml").write_text(text)
+    with pytest.raises(UserError, match=message):
+        load_space(tmp_path / "bad.yaml")
