@@ -1,0 +1,65 @@
+import copy
+
+import pytest
+import torch
+
+from rra_ray.config.train import TrialSettings
+from rra_ray.models import transformer
+from rra_ray.models.risk_model import RiskModel
+from tests.helpers import tensors
+from tests.models import literal
+
+FUSIONS = ["concat", "saf", "cgrn", "cgrn_sa", "dsaf"]
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
+
+
+def outputs_and_gradients(model, logits):
+    spread = torch.linspace(0.5, 1.5, len(logits)).to(logits)
+    gradients = torch.autograd.grad(logits @ spread, list(model.parameters()))
+    return [part.detach().double().cpu() for part in (logits, *gradients)]
+
+
+def compare(dataset, model_settings, *, stays=3, device="cpu", dtype=torch.float64):
+    """Relative errors of the logits and of each parameter's gradient."""
+    settings = TrialSettings(model=model_settings)
+    features = tensors(dataset, settings, stays)
+    torch.manual_seed(0)
+    model = RiskModel(settings, dataset.manifest.columns)
+    model.scaler.fit(model.scaler.moments(features, torch.arange(stays)))
+    with torch.no_grad():
+        for parameter in model.parameters():  # Gains of 1 and shifts of 0 would hide mistakes.
+            parameter += 0.1 * torch.randn_like(parameter)
+    exact = copy.deepcopy(model).double()
+    expected = outputs_and_gradients(exact, literal.logits(exact, settings.model, features))
+    model = (exact if dtype == torch.float64 else model).to(device)
+    with torch.autocast(device, torch.bfloat16, enabled=dtype == torch.bfloat16):
+        logits = model(features.map(lambda part: part.to(device)))
+    assert logits.dtype != torch.bfloat16
+    actual = outputs_and_gradients(model, logits)
+    names = ["logits", *dict(model.named_parameters())]
+    pairs = zip(names, actual, expected, strict=True)
+    return {name: float((ours - right).norm() / right.norm()) for name, ours, right in pairs}
+
+
+@pytest.mark.parametrize("layers", [1, 2, 3])
+@pytest.mark.parametrize("fusion", FUSIONS)
+def test_outputs_and_gradients_equal_the_equations(simulated, fusion, layers):
+    errors = compare(simulated, {"fusion": fusion, "layers": layers, "width": 6, "heads": 3})
+    assert max(errors.values()) < 1e-9, errors
+
+
+@pytest.mark.parametrize("per_channel", [False, True])
+def test_slicing_changes_nothing(simulated, monkeypatch, per_channel):
+    monkeypatch.setattr(transformer, "_SLICE_BYTES", 15_000)
+    errors = compare(simulated, {"width": 5, "heads": 2, "per_channel": per_channel}, stays=5)
+    assert max(errors.values()) < 1e-9, errors
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("per_channel", [False, True])
+@pytest.mark.parametrize(("dtype", "limit"), [(torch.float32, 1e-3), (torch.bfloat16, 0.1)])
+def test_working_precisions_stay_close(simulated, device, per_channel, dtype, limit):
+    settings = {"fusion": "concat", "per_channel": per_channel}
+    errors = compare(simulated, settings, stays=16, device=device, dtype=dtype)
+    assert errors["logits"] < limit / 5
+    assert max(errors.values()) < limit, errors
