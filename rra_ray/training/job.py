@@ -1,0 +1,53 @@
+"""What a worker is asked to do and what it answers. Imports no torch."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from rra_ray.config.base import Settings
+from rra_ray.config.train import TrialSettings
+from rra_ray.data.folds import FoldPlan
+from rra_ray.data.schema import Schema
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    """The files of one configuration fitted with one seed."""
+
+    path: Path
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.path / "checkpoint.pt"
+
+    def predictions(self, split: str) -> Path:
+        return self.path / f"{split}.parquet"
+
+    def weights(self, fold: int) -> Path:
+        return self.path / f"fold-{fold}.weights"
+
+
+@dataclass(frozen=True)
+class Job:
+    settings: TrialSettings
+    schema: Schema
+    seed: int
+    folds: FoldPlan | None
+    """None fits one model on every stay, for exactly `max_epochs`."""
+    folder: RunFolder
+
+
+class EpochResult(Settings):
+    epoch: int
+    score: float
+    """The mean over folds of each one's best validation AUC so far."""
+    folds: dict[int, dict[str, float]]
+    """This epoch's loss and validation metrics, for the folds that still train."""
+    best_epochs: tuple[int, ...]
+    finished: bool
+    parameters: int | None
+    training_seconds: float
+    """Fitting and scoring alone, without set-up, checkpoints or Ray."""
+
+
+class Diverged(Exception):
+    """A loss or a risk is no longer a number."""

@@ -1,0 +1,142 @@
+"""One configuration on all its folds, an epoch at a time, with early stopping for each fold."""
+
+import io
+import time
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import torch
+from torch import Tensor
+
+from rra_ray.data.features import Array
+from rra_ray.data.folds import Fold
+from rra_ray.storage import write_atomically
+from rra_ray.training.job import Diverged, EpochResult, Job
+from rra_ray.training.learner import build_learner, load_predictor
+from rra_ray.training.metrics import metrics
+from rra_ray.training.team import Shard, Team
+
+
+@dataclass(frozen=True)
+class _Best:
+    """A fold at its best epoch so far. Its fields are what `weights_only` loading accepts."""
+
+    epoch: int
+    auc: float
+    risks: Tensor
+    weights: Tensor
+
+
+class Lockstep:
+    """Every worker of a team makes the same calls. It starts from the job's checkpoint, if any."""
+
+    def __init__(self, job: Job, shard: Shard, team: Team) -> None:
+        self.job, self._shard, self._team = job, shard, team
+        everyone = np.arange(len(shard.roster))
+        self._folds = shard.roster.folds(job.folds) if job.folds else [Fold(everyone, everyone[:0])]
+        self.learner = build_learner(job, self._folds, shard, team)
+        self._best: dict[int, _Best] = {}
+        self.last: EpochResult | None = None
+        if job.folder.checkpoint.exists():
+            self._restore()
+
+    def step(self) -> EpochResult:
+        started = time.perf_counter()
+        epoch = self.last.epoch + 1 if self.last else 1
+        active = self._training_in(epoch)
+        losses = self.learner.train_epoch(epoch, active)
+        folds = {f: self._validate(f, epoch, loss) for f, loss in zip(active, losses, strict=True)}
+        self.last = EpochResult(
+            epoch=epoch,
+            score=float(np.mean([best.auc for best in self._best.values()])),
+            folds=folds,
+            best_epochs=tuple(best.epoch for best in self._best.values()),
+            finished=not self._training_in(epoch + 1),
+            parameters=self.learner.parameters,
+            training_seconds=time.perf_counter() - started,
+        )
+        self._save(self.last)
+        return self.last
+
+    def _training_in(self, epoch: int) -> list[int]:
+        if epoch > self.learner.max_epochs:
+            return []
+        patience = self.job.settings.train.patience
+        return [
+            fold
+            for fold in range(len(self._folds))
+            if fold not in self._best or epoch - self._best[fold].epoch <= patience
+        ]
+
+    def _validate(self, fold: int, epoch: int, loss: float) -> dict[str, float]:
+        rows = self._folds[fold].validation
+        risks = self._gather(rows, self.learner.risks(fold, rows))
+        if not np.isfinite(loss + risks.sum()):
+            raise Diverged(f"The loss or a risk of fold {fold} is not a number in epoch {epoch}.")
+        values = {"loss": loss}
+        if len(rows):
+            labels = self._shard.roster.labels[rows]
+            values |= metrics(labels, risks, self.job.settings.train.threshold)
+        auc = values.get("auc", 0.0)
+        # Without validation stays, the latest epoch is the one to keep.
+        if not len(rows) or fold not in self._best or auc > self._best[fold].auc:
+            weights = torch.frombuffer(bytearray(self.learner.export(fold)), dtype=torch.uint8)
+            self._best[fold] = _Best(epoch, auc, torch.from_numpy(risks), weights)
+        return values
+
+    def _gather(self, rows: Array, own_risks: Array) -> Array:
+        risks = np.zeros(len(rows))
+        risks[self._shard.owns(rows)] = own_risks
+        return self._team.sum(torch.from_numpy(risks)).cpu().numpy()
+
+    def _save(self, result: EpochResult) -> None:
+        """The checkpoint goes last: an epoch counts as done only once all its files exist."""
+        files = {}
+        if self.job.folds:
+            files[self.job.folder.predictions("validation")] = self._parquet(
+                [(self._folds[f].validation, best.risks.numpy()) for f, best in self._best.items()]
+            )
+        if result.finished:
+            weights = [best.weights.numpy().tobytes() for best in self._best.values()]
+            files |= {self.job.folder.weights(fold): own for fold, own in enumerate(weights)}
+            if self.job.folds and len(rows := self._shard.roster.outer_rows(self.job.folds)):
+                files[self.job.folder.predictions("outer")] = self._parquet(
+                    [(rows, self._score(own, rows)) for own in weights]
+                )
+        if self._team.rank == 0:
+            files[self.job.folder.checkpoint] = self._checkpoint(result)
+            for path, content in files.items():
+                write_atomically(path, content)
+
+    def _score(self, weights: bytes, rows: Array) -> Array:
+        job, shard = self.job, self._shard
+        predictor = load_predictor(job.settings, job.schema, weights, str(self._team.device))
+        features = shard.features.take(shard.places(rows)).map(lambda part: part.cpu().numpy())
+        return self._gather(rows, predictor(features))
+
+    def _parquet(self, folds: list[tuple[Array, Array]]) -> bytes:
+        rows, risks = zip(*folds, strict=True)
+        fold_of_row = np.repeat(np.arange(len(folds)), [len(own) for own in rows])
+        table = self._shard.roster.table.take(np.concatenate(rows))
+        table = table.append_column("fold", pa.array(fold_of_row))
+        table = table.append_column("risk", pa.array(np.concatenate(risks)))
+        pq.write_table(table, file := io.BytesIO())
+        return file.getvalue()
+
+    def _checkpoint(self, result: EpochResult) -> bytes:
+        state = {
+            "last": result.model_dump(),
+            "best": [vars(best) for best in self._best.values()],
+            "training": {f: self.learner.state(f) for f in self._training_in(result.epoch + 1)},
+        }
+        torch.save(state, file := io.BytesIO())
+        return file.getvalue()
+
+    def _restore(self) -> None:
+        state = torch.load(self.job.folder.checkpoint, map_location="cpu", weights_only=True)
+        self.last = EpochResult(**state["last"])
+        self._best = {fold: _Best(**best) for fold, best in enumerate(state["best"])}
+        for fold, own in state["training"].items():
+            self.learner.restore(fold, own)

@@ -1,0 +1,145 @@
+"""The one training loop for networks: alone or under DDP, on a CPU or a GPU."""
+
+import io
+from collections.abc import Sequence
+from contextlib import ExitStack
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.nn.parallel import DistributedDataParallel
+
+from rra_ray.config.train import TrialSettings
+from rra_ray.data.features import Array, Features
+from rra_ray.data.folds import Fold
+from rra_ray.data.schema import Schema
+from rra_ray.models.risk_model import RiskModel
+from rra_ray.training.device import GraphLane, Lane, has_bf16
+from rra_ray.training.job import Job
+from rra_ray.training.sampling import epoch_rows, positive_weight
+from rra_ray.training.team import Shard, Team
+
+
+class FoldNetwork:
+    """One fold's model and optimizer."""
+
+    def __init__(self, job: Job, rows: Array, shard: Shard, team: Team) -> None:
+        train = job.settings.train
+        self._shard = shard
+        self.model = RiskModel(job.settings, job.schema).to(team.device)
+        scaler = self.model.scaler
+        scaler.fit(team.sum(scaler.moments(shard.features, shard.places(rows))))
+        self._network: nn.Module = self.model.network
+        if team.size > 1:
+            self._network = DistributedDataParallel(self._network, find_unused_parameters=True)
+        self.optimizer = torch.optim.Adam(
+            self.model.parameters(),
+            lr=train.lr,
+            weight_decay=train.weight_decay,
+            fused=True,
+            capturable=team.device.type == "cuda",
+        )
+        self.loss_sum = torch.zeros((), device=team.device)
+        self._bf16 = train.precision == "auto" and has_bf16(team.device)
+        weight = positive_weight(shard.roster.labels[rows], train)
+        self._positive_weight = torch.tensor(weight, device=team.device) if weight != 1 else None
+
+    def step(self, places: Tensor, scale: float) -> None:
+        self.optimizer.zero_grad()
+        with torch.autocast(places.device.type, torch.bfloat16, self._bf16, cache_enabled=False):
+            logits = self._network(self.model.scaler(self._shard.features.take(places)))
+        loss = scale * functional.binary_cross_entropy_with_logits(
+            logits.float(),
+            self._shard.labels[places],
+            reduction="sum",
+            pos_weight=self._positive_weight,
+        )
+        loss.backward()
+        self.optimizer.step()
+        self.loss_sum += loss.detach()
+
+
+class NetworkLearner:
+    def __init__(self, job: Job, folds: Sequence[Fold], shard: Shard, team: Team) -> None:
+        self._job, self._folds, self._shard, self._team = job, folds, shard, team
+        self.networks = []
+        for index, fold in enumerate(folds):
+            _seed_torch(job.seed, index)
+            self.networks.append(FoldNetwork(job, fold.train, shard, team))
+        # Under DDP a worker's share of each batch varies, and a graph needs fixed shapes.
+        graphs = team.device.type == "cuda" and team.size == 1 and job.settings.train.cuda_graphs
+        self._lanes = [
+            GraphLane(network.step, team.device) if graphs else Lane(network.step)
+            for network in self.networks
+        ]
+        self.max_epochs = job.settings.train.max_epochs
+        self.parameters: int | None = sum(p.numel() for p in self.networks[0].model.parameters())
+
+    def train_epoch(self, epoch: int, folds: Sequence[int]) -> list[float]:
+        _seed_torch(self._job.seed, epoch, self._team.rank + 1)
+        batches = [self._batches(fold, epoch) for fold in folds]
+        with ExitStack() as epochs:
+            for fold in folds:
+                self.networks[fold].model.train()
+                self.networks[fold].loss_sum.zero_()
+                epochs.enter_context(self._lanes[fold].epoch())
+            for step in zip_longest(*batches):
+                for fold, batch in zip(folds, step, strict=True):
+                    if batch:
+                        self._lanes[fold].run(*batch)
+        sums = self._team.sum(torch.stack([self.networks[fold].loss_sum for fold in folds]))
+        steps = [self._team.size * len(own) for own in batches]
+        return [total / count for total, count in zip(sums.tolist(), steps, strict=True)]
+
+    def _batches(self, fold: int, epoch: int) -> list[tuple[Tensor, float]]:
+        """This worker's part of each global batch, and the factor on its summed loss."""
+        train, labels = self._job.settings.train, self._shard.roster.labels
+        rows = epoch_rows(self._folds[fold].train, labels, train, (self._job.seed, fold, epoch))
+        starts = np.arange(0, len(rows), train.batch_size)
+        sizes = np.diff(starts, append=len(rows)).tolist()
+        own_sizes = np.add.reduceat(self._shard.owns(rows).astype(int), starts).tolist()
+        # A worker with none of a batch still steps, on a weightless stay, or the others would hang.
+        filler = torch.zeros(1, dtype=torch.long, device=self._team.device)
+        return [
+            # DDP averages over workers; this makes that the mean over the global batch.
+            (places, self._team.size / size) if len(places) else (filler, 0.0)
+            for places, size in zip(self._shard.places(rows).split(own_sizes), sizes, strict=True)
+        ]
+
+    def risks(self, fold: int, rows: Array) -> Array:
+        return self.networks[fold].model.risks(self._shard.features, self._shard.places(rows))
+
+    def export(self, fold: int) -> bytes:
+        weights = self.networks[fold].model.state_dict()
+        torch.save({name: value.cpu() for name, value in weights.items()}, file := io.BytesIO())
+        return file.getvalue()
+
+    def state(self, fold: int) -> Any:
+        network = self.networks[fold]
+        return network.model.state_dict(), network.optimizer.state_dict()["state"]
+
+    def restore(self, fold: int, state: Any) -> None:
+        network = self.networks[fold]
+        network.model.load_state_dict(state[0])
+        # The optimizer's options stay this run's own, since the device may have changed.
+        network.optimizer.load_state_dict(network.optimizer.state_dict() | {"state": state[1]})
+
+
+class NetworkPredictor:
+    def __init__(
+        self, settings: TrialSettings, schema: Schema, weights: bytes, device: str
+    ) -> None:
+        self._device = device
+        self.model = RiskModel(settings, schema).to(device).eval()
+        self.model.load_state_dict(torch.load(io.BytesIO(weights), weights_only=True))
+
+    def __call__(self, features: Features[Array]) -> Array:
+        tensors = features.map(lambda array: torch.from_numpy(array).to(self._device))
+        return self.model.risks(tensors, torch.arange(len(features.static_BS), device=self._device))
+
+
+def _seed_torch(*entropy: int) -> None:
+    torch.manual_seed(int(np.random.SeedSequence(entropy).generate_state(1)[0]))

@@ -1,0 +1,63 @@
+"""The workers that share one trial, and what each of them holds."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import torch
+from torch import Tensor, distributed
+
+from rra_ray.config.inputs import InputSettings
+from rra_ray.data.features import Array, Features, encode
+from rra_ray.data.folds import Roster
+from rra_ray.data.schema import Schema
+
+
+@dataclass(frozen=True)
+class Team:
+    """This worker's place in the default process group; by default, a worker on its own."""
+
+    device: torch.device = field(default_factory=lambda: torch.device("cpu"))
+    rank: int = 0
+    size: int = 1
+
+    def sum(self, values: Tensor) -> Tensor:
+        if self.size > 1:
+            values = values.to(self.device, copy=True)
+            distributed.all_reduce(values)
+        return values
+
+    def wait(self) -> None:
+        self.sum(torch.zeros(())).item()
+
+
+@dataclass(frozen=True)
+class Shard:
+    """This worker's stays, encoded and on its device."""
+
+    roster: Roster
+    features: Features[Tensor]
+    labels: Tensor
+    place_of: Array
+    """For each row of the roster, its row here, or -1 if another worker has it."""
+
+    @classmethod
+    def load(
+        cls, stays: pa.Table, roster: Roster, schema: Schema, inputs: InputSettings, team: Team
+    ) -> "Shard":
+        rows = roster.rows_of(stays["stay_id"])
+        place_of = np.full(len(roster), -1)
+        place_of[rows] = np.arange(len(rows))
+        holders = team.sum(torch.from_numpy(np.bincount(rows, minlength=len(roster))))
+        if not (holders == 1).all():
+            raise RuntimeError("The shards do not hold every development stay exactly once.")
+        features = encode(stays, schema, inputs).map(lambda a: torch.from_numpy(a).to(team.device))
+        labels = torch.tensor(roster.labels[rows], dtype=torch.float32, device=team.device)
+        return cls(roster, features, labels, place_of)
+
+    def owns(self, rows: Array) -> Array:
+        return np.asarray(self.place_of[rows] >= 0)
+
+    def places(self, rows: Array) -> Tensor:
+        """Where this shard keeps those of the roster's `rows` that it owns, in their order."""
+        return torch.from_numpy(self.place_of[rows[self.owns(rows)]]).to(self.labels.device)

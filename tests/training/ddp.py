@@ -1,0 +1,26 @@
+"""Runs a function on real gloo ranks that hold very uneven shards."""
+
+import os
+import socket
+
+import torch
+from torch import distributed, multiprocessing
+
+from rra_ray.training.team import Team
+
+SHARDS = [slice(None, -3), slice(-3, None)]
+
+
+def on_ranks(function, folder, *arguments):
+    """What `function(team, rows, *arguments)` returns on each rank."""
+    multiprocessing.spawn(_rank, (function, folder, arguments), nprocs=len(SHARDS))
+    return [torch.load(folder / f"rank-{rank}", weights_only=False) for rank in range(len(SHARDS))]
+
+
+def _rank(rank, function, folder, arguments):
+    os.environ["GLOO_SOCKET_IFNAME"] = socket.if_indextoname(1)
+    torch.set_num_threads(1)
+    distributed.init_process_group("gloo", f"file://{folder}/store", rank=rank, world_size=2)
+    result = function(Team(rank=rank, size=len(SHARDS)), SHARDS[rank], *arguments)
+    torch.save(result, folder / f"rank-{rank}")
+    distributed.destroy_process_group()

@@ -1,0 +1,62 @@
+from collections import Counter
+
+import pandas as pd
+import pytest
+import torch
+
+from rra_ray.training.lockstep import Lockstep
+from rra_ray.training.team import Team
+from tests.helpers import load_shard, make_job
+from tests.training.ddp import on_ranks
+
+
+def watch_an_epoch(team, rows, dataset, folder):
+    job = make_job(dataset, folder, precision="fp32", batch_size=25, class_weight="balanced")
+    shard = load_shard(dataset, job, team, rows)
+    stay_ids = dataset.read("development")[rows]["stay_id"].to_pylist()
+    run = Lockstep(job, shard, team)
+    seen = {"gradients": [], "trained": Counter(), "idle_steps": 0}
+    for fold, (network, lane) in enumerate(
+        zip(run.learner.networks, run.learner._lanes, strict=True)
+    ):
+
+        def step(places, scale, fold=fold, network=network):
+            network.step(places, scale)
+            seen["gradients"].append(
+                torch.cat([p.grad.flatten() for p in network.model.parameters()])
+            )
+            seen["trained"].update((fold, stay_ids[place]) for place in places if scale)
+            seen["idle_steps"] += not scale
+
+        lane.run = step
+    seen["result"] = run.step()
+    if team.rank == 0:
+        seen["predictions"] = pd.read_parquet(job.folder.predictions("validation"))
+    return seen
+
+
+@pytest.fixture(scope="module")
+def runs(simulated, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("ddp")
+    alone = watch_an_epoch(Team(), slice(None), simulated, folder / "alone")
+    return alone, on_ranks(watch_an_epoch, folder, simulated, folder / "team")
+
+
+def test_every_ddp_step_equals_the_one_worker_step(runs):
+    alone, ranks = runs
+    assert 0 < ranks[1]["idle_steps"] < len(alone["gradients"])
+    for rank in ranks:
+        torch.testing.assert_close(rank["gradients"], alone["gradients"], rtol=1e-3, atol=1e-5)
+        for fold, values in alone["result"].folds.items():
+            assert rank["result"].folds[fold]["loss"] == pytest.approx(values["loss"], rel=1e-5)
+
+
+def test_uneven_shards_train_on_each_stay_and_score_it_exactly_once(runs, simulated):
+    alone, ranks = runs
+    stays = simulated.read("development")["stay_id"].to_pylist()
+    scored = ranks[0]["predictions"]
+    assert sorted(scored.stay_id) == sorted(stays)
+    pd.testing.assert_frame_equal(scored, alone["predictions"], atol=1e-4)
+    own_fold = dict(zip(scored.stay_id, scored.fold, strict=True))
+    expected = Counter((f, stay) for stay in stays for f in range(3) if f != own_fold[stay])
+    assert ranks[0]["trained"] + ranks[1]["trained"] == expected
