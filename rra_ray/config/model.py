@@ -1,16 +1,56 @@
 """The shape of a model."""
 
-from typing import Literal
+import re
+from typing import Annotated, Literal
 
-from pydantic import Field, PositiveInt
+from pydantic import AfterValidator, Field, JsonValue, PositiveFloat, PositiveInt
+from pydantic_core import PydanticCustomError
 
 from rra_ray.config.base import Settings
+from rra_ray.errors import nearest
 
-FusionName = Literal["concat", "saf", "cgrn", "cgrn_sa", "dsaf"]
+SEQUENCE_NETWORKS = ("lstm", "bilstm", "cnn", "cnn_lstm", "lstm_cnn")
+CLASSICAL_MODELS = ("logistic", "naive_bayes", "random_forest", "svm", "lightgbm")
+STATIC_ENCODERS = ("dnn", "mcn", "mcnl")
+TEMPORAL_ENCODERS = ("lstm", "gru", "cnn", "lstm_sa", "transformer")
+FUSIONS = ("concat", "saf", "cgrn", "cgrn_sa", "dsaf")
+
+_IMPORT_PATH = re.compile(r"(?!\d)\w+(\.(?!\d)\w+)*:(?!\d)\w+")
+
+
+def _built_in_or_own(*names: str) -> AfterValidator:
+    def check(name: str) -> str:
+        if name in names or _IMPORT_PATH.fullmatch(name):
+            return name
+        raise PydanticCustomError(
+            "unknown_part",
+            "Give one of {names}, or an import path such as my_module:MyClass. {hint}",
+            {"names": ", ".join(names), "hint": nearest(name, names).rstrip(".")},
+        )
+
+    return AfterValidator(check)
+
+
+Kind = Annotated[str, _built_in_or_own("smtaformer", *SEQUENCE_NETWORKS, *CLASSICAL_MODELS)]
+StaticEncoder = Annotated[str, _built_in_or_own(*STATIC_ENCODERS)]
+TemporalEncoder = Annotated[str, _built_in_or_own(*TEMPORAL_ENCODERS)]
+Fusion = Annotated[str, _built_in_or_own(*FUSIONS)]
+Summary = Literal["basic", "rich", "windows"]
 
 
 class ModelSettings(Settings):
-    fusion: FusionName = "dsaf"
+    kind: Kind = "smtaformer"
+    options: dict[str, JsonValue] = Field(default_factory=dict)
+    """Keyword arguments for the classes named by import path."""
+
+    # SMTAFormer and its parts
+    static: StaticEncoder = "dnn"
+    temporal: TemporalEncoder = "transformer"
+    continuous: TemporalEncoder | None = None
+    """Replaces `temporal` for continuous channels."""
+    discrete: TemporalEncoder | None = None
+    """Replaces `temporal` for discrete channels."""
+    fusion: Fusion = "dsaf"
     width: PositiveInt = Field(32, le=4096)
     heads: PositiveInt = Field(4, le=256)
     layers: PositiveInt = Field(2, le=256)
@@ -21,3 +61,48 @@ class ModelSettings(Settings):
     dropout: float = Field(0.0, ge=0, lt=1)
     per_channel: bool = False
     """Give each channel its own temporal encoder weights."""
+
+    # Single-modality networks
+    units: int = Field(16, ge=2, le=4096)
+    filters: PositiveInt = Field(100, le=4096)
+    """For each kernel size."""
+    kernels: tuple[Annotated[int, Field(ge=1, le=256)], ...] = Field((2, 3, 4), min_length=1)
+    filter_dropout: float = Field(0.0, ge=0, lt=1)
+
+    # Diagnosis codes
+    code_width: PositiveInt = Field(32, le=4096)
+    code_embeddings: str | None = None
+    """A text file of fixed vectors; without one, networks learn their own."""
+
+    # Classical models
+    summary: Summary | None = None
+    """`windows` for LightGBM and `basic` for the others, if unset."""
+    penalty: Literal["l1", "l2"] = "l2"
+    c: PositiveFloat = 1.0
+    """The inverse of the penalty's strength."""
+    smoothing: PositiveFloat = 1e-3
+    trees: PositiveInt = Field(300, le=100_000)
+    leaves: int = Field(15, ge=2, le=131_072)
+    min_leaf: PositiveInt = 20
+    shrinkage: float = Field(0.03, gt=0, le=1)
+    feature_share: float | None = Field(None, gt=0, le=1)
+
+    @property
+    def classical(self) -> bool:
+        """Fitted in one step, by one worker."""
+        return self.kind in CLASSICAL_MODELS
+
+    @property
+    def encoders(self) -> tuple[str, str]:
+        """The temporal encoders of continuous and of discrete channels."""
+        return self.continuous or self.temporal, self.discrete or self.temporal
+
+    @property
+    def import_paths(self) -> tuple[str, ...]:
+        """The `module:Name` paths that building this model imports."""
+        composed = self.kind == "smtaformer"
+        names = (self.static, *self.encoders, self.fusion) if composed else (self.kind,)
+        return tuple(dict.fromkeys(name for name in names if ":" in name))
+
+    def __hash__(self) -> int:
+        return hash(self.kind)  # The default would fail on `options`, a dict.

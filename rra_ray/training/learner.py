@@ -3,10 +3,14 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
+import torch
+
 from rra_ray.config.train import TrialSettings
 from rra_ray.data.features import Array, Features
 from rra_ray.data.folds import Fold
 from rra_ray.data.schema import Schema
+from rra_ray.errors import UserError
+from rra_ray.models.risk_model import RiskModel
 from rra_ray.training.job import Job
 from rra_ray.training.network import NetworkLearner, NetworkPredictor
 from rra_ray.training.team import Shard, Team
@@ -43,3 +47,14 @@ def load_predictor(
     settings: TrialSettings, schema: Schema, weights: bytes, device: str = "cpu"
 ) -> Predictor:
     return NetworkPredictor(settings, schema, weights, device)
+
+
+def check_model(settings: TrialSettings, schema: Schema, features: Features[Array]) -> None:
+    """Build the model and run it on a few stays, so that a mistake shows before any training."""
+    few = features.take(slice(3)).map(torch.tensor)
+    try:
+        RiskModel(settings, schema)(few)
+    except UserError:
+        raise
+    except Exception as error:
+        raise UserError(f"The model fails: {type(error).__name__}: {error}") from error
