@@ -7,6 +7,9 @@ import click
 
 _EXAMPLES = """\b
 Examples:
+  rra-ray prepare mimic3 ~/mimic-iii --out rra
+  rra-ray prepare mimic4 ~/mimic-iv --cohort my-cohort.yaml --out mine
+  rra-ray prepare table export/mapping.yaml --out hospital
   rra-ray prepare physionet2012 --out p12
   rra-ray prepare simulated --stays 10000 --out simulated
 """
@@ -16,14 +19,30 @@ Examples:
 @click.argument("source")
 @click.argument("path", required=False, type=click.Path())
 @click.option("--out", required=True, type=click.Path(), help="The dataset folder to write.")
+@click.option(
+    "--cohort",
+    metavar="NAME|FILE",
+    help="rra, lin2019, all, or a YAML file.  [default: rra for MIMIC, else all]",
+)
 @click.option("--channels", metavar="SET", help="rra, lin2019, all, or names joined by commas.")
 @click.option("--hours", type=int, help="The length of the window.  [default: 48]")
+@click.option(
+    "--extra", type=click.Path(), help="A table of your own columns by stay_id, kept as subgroups."
+)
+@click.option(
+    "--covariate",
+    "covariates",
+    metavar="COLUMN",
+    multiple=True,
+    help="A column of --extra for models to see. Repeatable.",
+)
 @click.option("--stays", type=int, help="How many stays to simulate.  [default: 2000]")
 @click.option("--seed", type=int, help="The seed of the simulation.  [default: 0]")
 def prepare(source: str, path: str | None, out: str, **options: Any) -> None:
     """Turn raw ICU tables into a dataset.
 
-    SOURCE is physionet2012 or simulated.
+    SOURCE is mimic3, mimic4, eicu, physionet2012, table or simulated. PATH is the folder of its
+    tables, or for table the mapping file. Without one, physionet2012 is downloaded.
     """
     from rra_ray.cli.prepare_view import progress_bars, show_dataset
     from rra_ray.data.prepare import prepare as prepare_dataset

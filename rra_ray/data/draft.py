@@ -1,6 +1,6 @@
 """What every source hands to the writer."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -36,6 +36,7 @@ class Draft:
     """In order of stay_id, and made one at a time so that memory stays bounded."""
     subgroups: tuple[str, ...] = ()
     implausible: Mapping[str, int] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()
+    notes: Sequence[str] = ()
+    """Read once the parts have been made, which may add to them."""
     cohort: str | None = None
     simulated: bool = False

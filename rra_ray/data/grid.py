@@ -53,6 +53,7 @@ class HourlyGrid:
             self.variables += [VARIABLES[p] for p in GCS_PARTS if VARIABLES[p] not in variables]
         self.positions = {variable.name: index for index, variable in enumerate(self.variables)}
         self.window = window
+        self.plausible: Counter[str] = Counter()
         self.implausible: Counter[str] = Counter()
         self._span = window.seconds + 1
         self._group_size = min(1000, 2**32 // (len(self.variables) * self._span))
@@ -68,6 +69,7 @@ class HourlyGrid:
             variable, rows = self.variables[position], np.flatnonzero(keep & (channel == position))
             value[rows] = converted = to_clinical_units(variable, value[rows])
             keep[rows] = plausible = is_plausible(variable, converted)
+            self.plausible[variable.name] += int(plausible.sum())
             self.implausible[variable.name] += int((~plausible).sum())
         group, member = np.divmod(stay[keep], self._group_size)
         place = (member * len(self.variables) + channel[keep]) * self._span + second[keep]
@@ -154,7 +156,7 @@ class HourlyGrid:
 
 
 def _pack(place: Integers, value: NDArray[np.float32]) -> NDArray[np.uint64]:
-    return (place << 32 | value.view(np.uint32)).astype(np.uint64)
+    return np.asarray(place << 32 | value.view(np.uint32)).view(np.uint64)
 
 
 def _unpack(words: NDArray[np.uint64]) -> tuple[Integers, NDArray[np.float32]]:

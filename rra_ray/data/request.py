@@ -13,7 +13,6 @@ DEFAULT_HOURS = 48
 class Request:
     source: str
     path: Path | None
-    cohort: str | Path | None
     channels: tuple[str, ...] | None
     hours: int | None
     scratch: IO[bytes]

@@ -77,7 +77,7 @@ class Tally:
                 )
                 for index, channel in enumerate(draft.channels)
             },
-            notes=draft.notes,
+            notes=tuple(draft.notes),
             parts=parts,
             fingerprint=sha256(ascii(columns).encode()).hexdigest(),
         )

@@ -1,0 +1,174 @@
+"""The mapping from a hospital's own export to stays, measurements and diagnoses."""
+
+from datetime import date
+from typing import Annotated, Any, Literal, Self
+from zoneinfo import available_timezones
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from rra_ray.config.base import Names, Settings
+from rra_ray.config.cohort import AnyCase
+
+MAX_NEW_CHANNELS = 500
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+class Spelling(Settings):
+    """Needed only where the files themselves leave a doubt."""
+
+    decimal: Annotated[Literal["point", "comma"], AnyCase] | None = None
+    dates: Annotated[Literal["day_first", "month_first", "year_first"], AnyCase] | None = None
+    timezone: str | None = None
+
+    @field_validator("timezone")
+    @classmethod
+    def _check_timezone(cls, name: str | None) -> str | None:
+        if name is not None and name not in available_timezones():
+            raise ValueError(f"{name!r} is not a time zone such as Europe/Berlin or UTC.")
+        return name
+
+
+class StaysTable(Settings):
+    file: str
+    stay_id: str
+    patient_id: str
+    intime: str
+    outtime: str
+    label: str | None = None
+    age: str | None = None
+    birth_date: str | None = None
+    sex: str | None = None
+    insurance: str | None = None
+    ethnicity: str | None = None
+    admission_id: str | None = None
+    hospital_admission: str | None = None
+    hospital_discharge: str | None = None
+    death_time: str | None = None
+    death_date: str | None = None
+    elective: str | None = None
+    hospice: str | None = None
+    covariates: Names = ()
+    subgroups: Names = ()
+    recode: dict[str, dict[str, str]] = Field(default_factory=dict)
+
+    @property
+    def roles(self) -> dict[str, str]:
+        """The column that is mapped to each role."""
+        return self.model_dump(
+            exclude={"file", "covariates", "subgroups", "recode"}, exclude_none=True
+        )
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.age and self.birth_date:
+            raise ValueError("map age or birth_date, not both.")
+        for column in {self.label, self.death_time, self.death_date} & set(self.covariates):
+            raise ValueError(f"the covariate {column!r} would give the label away.")
+        for column in self.recode.keys() - {
+            *self.roles.values(),
+            *self.covariates,
+            *self.subgroups,
+        }:
+            raise ValueError(f"recode names the column {column!r}, which is not mapped.")
+        return self
+
+
+class Measure(Settings):
+    """One variable of a long table, or one column of a wide one."""
+
+    name: str
+    unit: str | None = None
+    scale: float = 1
+    values: dict[str, float] = Field(default_factory=dict)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        return {"name": value} if isinstance(value, str | int | float) else value
+
+
+class MeasurementsTable(Settings):
+    file: str
+    stay_id: str | None = None
+    patient_id: str | None = None
+    time: str
+    variable: str | None = None
+    value: str | None = None
+    unit: str | None = None
+    drop_text_values: bool = False
+    channels: dict[str, Annotated[tuple[Measure, ...], BeforeValidator(_listed)]]
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not (self.stay_id or self.patient_id):
+            raise ValueError("map stay_id or patient_id.")
+        if bool(self.variable) != bool(self.value) or (self.unit and not self.variable):
+            raise ValueError(
+                "map variable and value (and perhaps unit) for a table with one reading a row, "
+                "or none of them for a table with one column a channel."
+            )
+        return self
+
+
+class DiagnosesTable(Settings):
+    file: str
+    stay_id: str | None = None
+    admission_id: str | None = None
+    code: str
+    version: str
+    """9, 10, or the column that says which."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if bool(self.stay_id) == bool(self.admission_id):
+            raise ValueError("map one of stay_id and admission_id.")
+        return self
+
+
+class NewChannel(Settings):
+    unit: str = ""
+    normal: float
+    low: float
+    high: float
+    discrete: bool = False
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not self.low <= self.normal <= self.high:
+            raise ValueError("normal must lie between low and high.")
+        whole = all(value.is_integer() for value in (self.low, self.normal, self.high))
+        if self.discrete and not (whole and self.high - self.low <= 100):
+            raise ValueError("a discrete channel takes whole numbers, at most 100 apart.")
+        return self
+
+
+class TableMapping(Spelling):
+    labels: Annotated[Literal["supplied", "derived", "none"], AnyCase]
+    made_up: bool = False
+    label_meaning: str | None = None
+    follow_up_ends: date | Literal["never"] | None = None
+    stays: StaysTable
+    measurements: Annotated[tuple[MeasurementsTable, ...], BeforeValidator(_listed)]
+    diagnoses: DiagnosesTable | None = None
+    new_channels: dict[str, NewChannel] = Field(default_factory=dict, max_length=MAX_NEW_CHANNELS)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.labels == "supplied" and not (self.stays.label and self.label_meaning):
+            raise ValueError(
+                "supplied labels need stays.label, their column, and label_meaning, "
+                "what a 1 means in a few words."
+            )
+        if self.labels == "derived" and self.stays.label:
+            raise ValueError("labels are derived, so stays.label would be ignored; remove one.")
+        if self.labels == "derived" and self.follow_up_ends is None:
+            raise ValueError(
+                "derived labels need follow_up_ends: the last day on which the export would show a "
+                "return or a death, such as 2024-12-31, or `never` if all were followed fully."
+            )
+        if self.diagnoses and self.diagnoses.admission_id and not self.stays.admission_id:
+            raise ValueError("diagnoses are by admission_id, so map stays.admission_id too.")
+        return self

@@ -1,0 +1,82 @@
+"""The one path from a database's stays to a draft: merge, label, exclude, then bin."""
+
+import pandas as pd
+
+from rra_ray.config.cohort import Cohort
+from rra_ray.data.channels import choose_channels
+from rra_ray.data.cohort.codes import codes_by_stay
+from rra_ray.data.cohort.labels import describe_label, with_deaths, with_labels
+from rra_ray.data.cohort.load import preset_name
+from rra_ray.data.cohort.merge import merge, merged_ids
+from rra_ray.data.cohort.rules import check_supported, rules
+from rra_ray.data.database import Database
+from rra_ray.data.draft import Draft
+from rra_ray.data.events import read_events
+from rra_ray.data.grid import HourlyGrid, Window
+from rra_ray.data.manifest import FlowStep
+from rra_ray.data.request import Request
+from rra_ray.data.windows import Windows
+from rra_ray.errors import UserError
+
+
+def build_draft(database: Database, cohort: Cohort, request: Request) -> Draft:
+    check_supported(cohort, database)
+    names = choose_channels(cohort.channels or [database.default_channels], database.variables)
+    window = Window(cohort.window_hours, from_discharge=cohort.window == "last")
+    grid = HourlyGrid([database.variables[name] for name in names], window, request.scratch)
+    tables = database.event_tables(list(grid.positions))
+
+    flow = list(database.earlier_flow or [("ICU stays", len(database.stays))])
+    rows = database.stays.sort_values(["intime", "outtime", "stay_id"], ignore_index=True)
+    merging = "merge_gap" in rows
+    rows["whole_id"] = merged_ids(rows, cohort.merge_stays) if merging else rows["stay_id"]
+    stays = with_deaths(merge(rows))
+    if merging:
+        flow.append(("After merging transfers into one stay", len(stays)))
+    if database.labels == "derived":
+        stays = with_labels(stays, cohort)
+    diagnoses = _by_whole_stay(database.diagnoses, rows)
+
+    keep = pd.Series(True, stays.index)
+    for rule, keeps in rules(stays, diagnoses, cohort, database):
+        keep &= keeps
+        flow.append((rule, int(keep.sum())))
+    _refuse_empty(flow)
+    stays = stays[keep].sort_values("stay_id", ignore_index=True)
+    if diagnoses is not None:
+        stays["codes"] = pd.Series(codes_by_stay(stays["stay_id"], diagnoses))
+
+    findings = read_events(tables, Windows(stays, rows, window), grid, request.progress)
+    notes = [*database.notes, *database.review(findings, grid)]
+    if cohort.exclude_unmeasured:
+        stays = stays[grid.measured(len(stays))]
+        flow.append(("With a measurement in the window", len(stays)))
+        _refuse_empty(flow)
+    return Draft(
+        source=request.source,
+        label=describe_label(cohort) if database.labels == "derived" else database.label_meaning,
+        cohort=preset_name(cohort),
+        recipe={"cohort": cohort.model_dump(mode="json"), **database.recipe},
+        hours=window.hours,
+        static=database.static,
+        channels=grid.channels,
+        subgroups=database.subgroups,
+        flow=tuple(FlowStep(rule=rule, stays=left) for rule, left in flow),
+        implausible=grid.implausible,
+        notes=notes,
+        simulated=database.made_up,
+        parts=grid.parts(stays),
+    )
+
+
+def _by_whole_stay(diagnoses: pd.DataFrame | None, rows: pd.DataFrame) -> pd.DataFrame | None:
+    if diagnoses is None:
+        return None
+    whole = diagnoses["stay_id"].map(rows.set_index("stay_id")["whole_id"])
+    return diagnoses.assign(stay_id=whole).dropna()
+
+
+def _refuse_empty(flow: list[tuple[str, int]]) -> None:
+    if flow[-1][1] == 0:
+        steps = "\n".join(f"{left:>9,}  {rule}" for rule, left in flow)
+        raise UserError(f"No stay is left in the cohort; loosen it or try `--cohort all`.\n{steps}")

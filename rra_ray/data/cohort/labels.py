@@ -1,0 +1,70 @@
+"""Return and death after an ICU stay, found among all stays before any is excluded."""
+
+import numpy as np
+import pandas as pd
+
+from rra_ray.config.cohort import Cohort
+
+
+def describe_label(cohort: Cohort) -> str:
+    event = "non-elective ICU return" if cohort.exclude_elective_returns else "ICU return"
+    event += " or death" if cohort.count_death else ""
+    if cohort.horizon_days == "hospital_stay":
+        return f"{event} within the hospital stay"
+    place = "ICU" if cohort.clock == "icu_discharge" else "hospital"
+    return f"{event} within {cohort.horizon_days} days of {place} discharge"
+
+
+def with_deaths(stays: pd.DataFrame) -> pd.DataFrame:
+    """Give each stay its timeline's earliest time of death; a date serves only without one."""
+    deaths = stays.reindex(columns=["death_time", "death_date"]).astype("datetime64[s]")
+    earliest = deaths.groupby(stays["timeline"]).transform("min")
+    time = earliest["death_time"]
+    return stays.assign(death_time=time, death_date=earliest["death_date"].where(time.isna()))
+
+
+def deadline(stays: pd.DataFrame, cohort: Cohort) -> "pd.Series[pd.Timestamp]":
+    """The last instant at which an outcome counts."""
+    if cohort.horizon_days == "hospital_stay":
+        return stays["hospital_discharge"]
+    start = stays["outtime" if cohort.clock == "icu_discharge" else "hospital_discharge"]
+    return start + np.timedelta64(cohort.horizon_days, "D")
+
+
+def with_labels(stays: pd.DataFrame, cohort: Cohort) -> pd.DataFrame:
+    """Add `label` and `outcome` to stays in time order. A return precedes a death."""
+    until = deadline(stays, cohort)
+    following = _next_stay(stays, cohort)
+    if cohort.horizon_days == "hospital_stay":
+        returned = following["admission_id"] == stays["admission_id"]
+        # The recorded times of a death and of its discharge can differ by hours.
+        died = stays["death_time"].dt.normalize() <= until
+    else:
+        arrival = following["intime"]
+        if cohort.clock == "hospital_discharge" and "hospital_admission" in stays:
+            arrival = following["hospital_admission"].fillna(arrival)
+        returned = arrival <= until
+        died = stays["death_time"] <= until
+    died = (died | (stays["death_date"] <= until)) & cohort.count_death
+    outcome = pd.Series(None, stays.index, "str").mask(died, "death").mask(returned, "return")
+    return stays.assign(label=outcome.notna().astype("int8"), outcome=outcome)
+
+
+def _next_stay(stays: pd.DataFrame, cohort: Cohort) -> pd.DataFrame:
+    """For each stay, the first that starts at or after its end and could count as a return."""
+    # A stay that starts after death is an organ donation.
+    eligible = stays["intime"].notna() & ~(stays["intime"] > stays["death_time"])
+    if cohort.exclude_elective_returns:
+        # A second visit to the ICU is unplanned even within a planned admission.
+        eligible &= ~stays["elective"] | stays.duplicated(["timeline", "admission_id"])
+    columns = ["timeline", "intime", "admission_id", "hospital_admission"]
+    ended = stays[["timeline", "outtime"]].dropna().sort_values("outtime")
+    following = pd.merge_asof(
+        ended,
+        stays[eligible].filter(columns).sort_values("intime", kind="stable"),
+        left_on="outtime",
+        right_on="intime",
+        by="timeline",
+        direction="forward",
+    )
+    return following.set_index(ended.index).reindex(stays.index)

@@ -1,0 +1,33 @@
+"""A cohort from a preset's name or a file."""
+
+from pathlib import Path
+from typing import Any
+
+from rra_ray.config.cohort import Cohort
+from rra_ray.config.yaml_file import read_yaml
+from rra_ray.errors import UserError, nearest
+from rra_ray.storage import local_path
+
+PRESETS = {file.stem: file for file in sorted(Path(__file__).with_name("presets").glob("*.yaml"))}
+
+
+def load_cohort(choice: str, overrides: dict[str, Any]) -> Cohort:
+    file = PRESETS.get(choice.lower()) or local_path(choice)
+    if not file.is_file():
+        raise UserError(f"There is no cohort preset or file {choice}. {nearest(choice, PRESETS)}")
+    values = read_yaml(file)
+    base = str(values.pop("base", "all")).lower()
+    if base not in PRESETS:
+        raise UserError(f"{file}: base is {base!r}, which is no preset. {nearest(base, PRESETS)}")
+    given = {key: value for key, value in overrides.items() if value is not None}
+    return Cohort.parse(read_yaml(PRESETS[base]) | values | given, str(file))
+
+
+def preset_name(cohort: Cohort) -> str | None:
+    """The preset that selects and labels as `cohort` does, whatever the channels."""
+    for name in PRESETS:
+        if load_cohort(name, {}).model_dump(exclude={"channels"}) == cohort.model_dump(
+            exclude={"channels"}
+        ):
+            return name
+    return None

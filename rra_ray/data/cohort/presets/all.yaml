@@ -1,0 +1,2 @@
+# Every stay that ended with the patient alive.
+{}

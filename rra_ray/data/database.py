@@ -1,0 +1,53 @@
+"""What a reader of raw tables hands to the shared cohort path."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import pandas as pd
+
+from rra_ray.data.channels import Variable
+from rra_ray.data.events import EventTable, Findings
+from rra_ray.data.grid import HourlyGrid
+from rra_ray.data.schema import StaticFeature
+from rra_ray.data.tables.rows import Rows
+
+
+@dataclass(frozen=True)
+class Database:
+    stays: pd.DataFrame
+    """Every ICU stay, with the static features and subgroups.
+
+    Always: stay_id, patient_id, intime, outtime, and timeline, which is the same for stays whose
+    times can be compared (a patient's, or in eICU a hospital stay's).
+    Where known: admission_id, hospital_admission, hospital_discharge, death_time, death_date,
+    elective, hospice, dbsource, anchor_year_group, label, followed_until, outcome_known, and
+    merge_gap, the longest break after which this stay continues the one before it.
+    """
+    static: tuple[StaticFeature, ...]
+    subgroups: tuple[str, ...]
+    diagnoses: pd.DataFrame | None
+    """stay_id and code, the code written as ICD9:4019 or ICD10:I10."""
+    variables: Mapping[str, Variable]
+    event_tables: Callable[[Sequence[str]], Sequence[EventTable]]
+    """Opens the tables that hold the given channels."""
+    review: Callable[[Sequence[Findings], HourlyGrid], Iterable[str]] = lambda findings, grid: ()
+    """Checks what the tables turned out to hold, and gives notes."""
+    default_channels: str = "rra"
+    labels: Literal["derived", "supplied", "none"] = "derived"
+    label_meaning: str = ""
+    """Of labels that are not derived."""
+    made_up: bool = False
+    timeline: str = "patient"
+    earlier_flow: Sequence[tuple[str, int]] = ()
+    """The steps that the reader took itself, the last of which left `stays`."""
+    recipe: dict[str, Any] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+
+
+def one_row_each(frame: pd.DataFrame, key: str, rows: Rows, column: str) -> pd.DataFrame:
+    """Drop repeated rows of `frame`, which was read from `rows`, and refuse contradicting ones."""
+    repeated = frame.duplicated()
+    contradicts = frame.duplicated(key) & ~repeated
+    rows.refuse(contradicts.to_numpy(), column, "is in an earlier row with other values")
+    return frame[~repeated]

@@ -1,0 +1,60 @@
+"""Joining the columns of `--extra` to the stays of any source."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from rra_ray.data.channels import VARIABLES
+from rra_ray.data.database import one_row_each
+from rra_ray.data.draft import RESERVED_COLUMNS, Draft, Part
+from rra_ray.data.own_columns import dataset_name, read_own_columns
+from rra_ray.data.tables.file import TableFile
+from rra_ray.data.tables.header import column_key
+from rra_ray.data.tables.ids import Ids
+from rra_ray.errors import UserError
+
+
+class Extra:
+    """Read before the source is, so that a fault in this small file costs no long scan."""
+
+    def __init__(self, path: Path, covariates: Sequence[str]) -> None:
+        self._path = path
+        header = TableFile(path, ["stay_id", *covariates]).header
+        named = {column_key(name) for name in ("stay_id", "", *covariates)}
+        subgroups = [name.strip() for name in header.names if column_key(name) not in named]
+        if not (covariates or subgroups):
+            raise UserError(f"{path} has no column beside stay_id.")
+        self._rows = rows = TableFile(path, ["stay_id", *covariates, *subgroups]).read()
+        taken = {*RESERVED_COLUMNS, *VARIABLES}
+        frame, self._static = read_own_columns(rows, covariates, subgroups, taken)
+        frame["stay_id"] = rows.ids("stay_id")
+        self._frame = one_row_each(frame, "stay_id", rows, "stay_id").set_index("stay_id")
+        self._subgroups = tuple(map(dataset_name, subgroups))
+
+    def join(self, draft: Draft) -> Draft:
+        names = {*draft.subgroups, *(feature.name for feature in draft.static)}
+        names |= {channel.name for channel in draft.channels}
+        for name in sorted(names & set(self._frame.columns)):
+            raise UserError(f"{self._path}: the dataset already has a column {name}; rename it.")
+        notes = list(draft.notes)
+        return replace(
+            draft,
+            static=draft.static + self._static,
+            subgroups=draft.subgroups + self._subgroups,
+            recipe=draft.recipe | {"extra": list(self._frame.columns)},
+            parts=self._joined(draft, notes),
+            notes=notes,
+        )
+
+    def _joined(self, draft: Draft, notes: list[str]) -> Iterator[Part]:
+        matched = 0
+        for part in draft.parts:
+            Ids(part.stays["stay_id"]).find(self._rows, "stay_id")
+            matched += part.stays["stay_id"].isin(self._frame.index).sum()
+            # A source's working columns never reach the dataset, so these may replace them.
+            stays = part.stays.drop(columns=self._frame.columns, errors="ignore")
+            yield Part(stays.join(self._frame, on="stay_id"), part.grid_CNT)
+        if not matched:
+            raise UserError(f"No stay_id in {self._path} is that of a stay in the cohort.")
+        if lacking := draft.flow[-1].stays - matched:
+            notes.append(f"{lacking:,} stays have no row in {self._path.name}.")

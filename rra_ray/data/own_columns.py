@@ -1,0 +1,69 @@
+"""A user's own columns, as covariates that models see or as subgroups that they do not."""
+
+import re
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import pandas as pd
+
+from rra_ray.data.schema import StaticFeature
+from rra_ray.data.tables.cells import BLANKS
+from rra_ray.data.tables.rows import Rows, fold
+from rra_ray.errors import UserError
+
+MAX_CATEGORIES = 100
+# "None" is a category as often as it is a gap.
+_MISSING_TEXT = set(BLANKS) - {"none"}
+
+
+def dataset_name(column: str) -> str:
+    """`apache_ii` for the column `APACHE II`."""
+    return re.sub(r"[\W_]+", "_", fold(column)).strip("_")
+
+
+def read_categories(rows: Rows, column: str, usual: Sequence[str] = ()) -> "pd.Series[str]":
+    """Texts that differ only in case or spacing become one: the usual spelling, or the first."""
+    text = rows.text(column)
+    spellings = {fold(cell): cell for cell in [*sorted(text.unique(), reverse=True), *usual]}
+    kept = {
+        cell: spellings[fold(cell)] for cell in text.unique() if fold(cell) not in _MISSING_TEXT
+    }
+    return text.map(kept).astype("string")
+
+
+def categorical(name: str, values: "pd.Series[str]", rows: Rows) -> StaticFeature:
+    categories = sorted(values.dropna().unique())
+    if not 0 < len(categories) <= MAX_CATEGORIES:
+        raise UserError(
+            f"{rows.reading.path}: {name} has {len(categories):,} different texts, and a model's "
+            f"input takes 1 to {MAX_CATEGORIES}. Group them, or leave the column out."
+        )
+    return StaticFeature(name=name, categories=tuple(categories))
+
+
+def read_own_columns(
+    rows: Rows, covariates: Sequence[str], subgroups: Sequence[str], taken: Collection[str]
+) -> tuple[pd.DataFrame, tuple[StaticFeature, ...]]:
+    """The columns under their dataset names, and the covariates among them."""
+    frame = pd.DataFrame(index=range(len(rows)))
+    features = []
+    for column in [*covariates, *subgroups]:
+        name = dataset_name(column)
+        if not name or name in taken or name in frame:
+            raise UserError(
+                f"{rows.reading.path}: the dataset cannot take a column {column!r}, since it has "
+                "one of that name; rename it."
+            )
+        if column in covariates and _mostly_numbers(rows, column):
+            frame[name] = rows.numbers(column)
+            features.append(StaticFeature(name=name))
+        else:
+            frame[name] = read_categories(rows, column)
+            features += [categorical(name, frame[name], rows)] if column in covariates else []
+    return frame, tuple(features)
+
+
+def _mostly_numbers(rows: Rows, column: str) -> bool:
+    """If so, a stray text is a mistake to report, not a reason to make categories of numbers."""
+    values = rows.parse(column, rows.reading.numbers)
+    return bool(np.isfinite(values).sum() >= np.isinf(values).sum())

@@ -1,0 +1,157 @@
+"""MIMIC-III and MIMIC-IV, which differ in a few column names and in how they give age."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from rra_ray.config.cohort import Cohort
+from rra_ray.data import demographics
+from rra_ray.data.channels import VARIABLES
+from rra_ray.data.cohort.codes import versioned
+from rra_ray.data.database import Database, one_row_each
+from rra_ray.data.demographics import AGE, ETHNICITY, INSURANCE, MAX_AGE, SEX
+from rra_ray.data.events import EventTable
+from rra_ray.data.sources.folder import Folder
+from rra_ray.data.sources.mimic_items import CHART_ITEMS, LAB_ITEMS
+from rra_ray.data.tables.rows import Rows
+from rra_ray.errors import UserError
+
+_ELECTIVE = ("ELECTIVE", "SURGICAL SAME DAY ADMISSION")
+_STAY_ID = {3: "icustay_id", 4: "stay_id"}
+_MERGE_GAP = np.timedelta64(24, "h")
+
+
+def read_mimic(path: Path, cohort: Cohort, version: int) -> Database:
+    folder = Folder(path)
+    stay_rows = folder.open(
+        "icustays",
+        ["subject_id", "hadm_id", _STAY_ID[version], "intime", "outtime"],
+        ["dbsource", "first_careunit"],
+    ).read()
+    stays = _stays(stay_rows, _STAY_ID[version])
+    admissions = _admissions(folder, cohort, version)
+    patients = _patients(folder, version)
+    for table, frame, key, column in (
+        ("admissions", admissions, "admission_id", "hadm_id"),
+        ("patients", patients, "patient_id", "subject_id"),
+    ):
+        orphans = ~stay_rows.ids(column).isin(frame[key])
+        stay_rows.refuse(orphans.to_numpy(), column, f"is not in {table}")
+    # The admission in which a patient died need not include an ICU stay.
+    deaths = admissions.groupby("patient_id")["death_time"].min()
+    stays = stays.merge(admissions.drop(columns=["patient_id", "death_time"]), on="admission_id")
+    stays = stays.merge(patients, on="patient_id").join(deaths, on="patient_id")
+    stays["timeline"] = stays["patient_id"]
+    if version == 3:
+        stays["age"] = demographics.age_at(stays["intime"], stays["birth_date"])
+    else:
+        stays["age"] = (stays["intime"].dt.year - stays["birth_year"]).clip(upper=MAX_AGE)
+        # MIMIC-III has already merged such stays.
+        stays["merge_gap"] = _MERGE_GAP
+    return Database(
+        stays=stays,
+        static=(AGE, SEX, INSURANCE, ETHNICITY),
+        subgroups=tuple(stays.filter(["unit", "dbsource", "anchor_year_group"]).columns),
+        diagnoses=_diagnoses(folder, stays, cohort, version),
+        variables={item.channel: VARIABLES[item.channel] for item in CHART_ITEMS},
+        event_tables=partial(_event_tables, folder, version),
+    )
+
+
+def _stays(rows: Rows, id_column: str) -> pd.DataFrame:
+    stays = pd.DataFrame(
+        {
+            "stay_id": rows.ids(id_column),
+            "patient_id": rows.ids("subject_id"),
+            "admission_id": rows.ids("hadm_id"),
+            "intime": rows.times("intime"),
+            "outtime": rows.times("outtime"),
+        }
+    )
+    for name, column in (("dbsource", "dbsource"), ("unit", "first_careunit")):
+        if column in rows:
+            stays[name] = rows.text(column)
+    return one_row_each(stays, "stay_id", rows, id_column)
+
+
+def _admissions(folder: Folder, cohort: Cohort, version: int) -> pd.DataFrame:
+    renamed = version == 4 and not folder.open("admissions", ["hadm_id"], ["ethnicity"]).columns[1:]
+    in_hospital = cohort.horizon_days == "hospital_stay"
+    # Version 2 both renamed ethnicity to race and added the deaths outside hospital.
+    if version == 4 and not renamed and cohort.count_death and not in_hospital:
+        raise UserError(
+            "This is MIMIC-IV v1, which lacks deaths outside hospital, so a label of death within "
+            f"{cohort.horizon_days} days would be wrong. Use v2 or later, or set "
+            "`count_death: false` or `horizon_days: hospital_stay` in a cohort file."
+        )
+    ethnicity = "race" if renamed else "ethnicity"
+    times = {"deathtime": "death_time"}
+    if in_hospital or cohort.clock == "hospital_discharge":
+        times |= {"admittime": "hospital_admission", "dischtime": "hospital_discharge"}
+    columns = ["subject_id", "hadm_id", "insurance", ethnicity, *times]
+    columns += ["admission_type"] if cohort.exclude_elective_returns else []
+    columns += ["discharge_location"] if cohort.exclude_hospice else []
+    rows = folder.open("admissions", columns).read()
+    admissions = pd.DataFrame(
+        {
+            "patient_id": rows.ids("subject_id"),
+            "admission_id": rows.ids("hadm_id"),
+            "insurance": rows.text("insurance").map(demographics.insurance_group),
+            "ethnicity": rows.text(ethnicity).map(demographics.ethnic_group),
+            **{name: rows.times(column) for column, name in times.items()},
+        }
+    )
+    if "admission_type" in rows:
+        admissions["elective"] = rows.text("admission_type").str.upper().isin(_ELECTIVE)
+    if "discharge_location" in rows:
+        admissions["hospice"] = rows.text("discharge_location").str.contains("hospice", case=False)
+    return one_row_each(admissions, "admission_id", rows, "hadm_id")
+
+
+def _patients(folder: Folder, version: int) -> pd.DataFrame:
+    birth = ["dob"] if version == 3 else ["anchor_age", "anchor_year"]
+    columns = ["subject_id", "gender", "dod", *birth]
+    rows = folder.open("patients", columns, ["anchor_year_group"]).read()
+    patients = pd.DataFrame(
+        {
+            "patient_id": rows.ids("subject_id"),
+            "sex": demographics.read_sex(rows, "gender"),
+            "death_date": rows.dates("dod"),
+        }
+    )
+    if version == 3:
+        patients["birth_date"] = rows.dates("dob")
+    else:
+        patients["birth_year"] = rows.numbers("anchor_year") - rows.numbers("anchor_age")
+    if "anchor_year_group" in rows:
+        patients["anchor_year_group"] = rows.text("anchor_year_group")
+    return one_row_each(patients, "patient_id", rows, "subject_id")
+
+
+def _diagnoses(
+    folder: Folder, stays: pd.DataFrame, cohort: Cohort, version: int
+) -> pd.DataFrame | None:
+    if not (folder.find("diagnoses_icd") or cohort.diagnoses or cohort.exclude_diagnoses):
+        return None
+    columns = ["icd9_code"] if version == 3 else ["icd_code", "icd_version"]
+    rows = folder.open("diagnoses_icd", ["hadm_id", *columns]).read()
+    codes = versioned(rows.text(columns[0]), "9" if version == 3 else rows.ids("icd_version"))
+    diagnoses = pd.DataFrame({"admission_id": rows.ids("hadm_id"), "code": codes})
+    return diagnoses.merge(stays[["admission_id", "stay_id"]])[["stay_id", "code"]]
+
+
+def _event_tables(folder: Folder, version: int, channels: Sequence[str]) -> list[EventTable]:
+    shared = ["subject_id", "itemid", "charttime", "valuenum"]
+    table = partial(
+        EventTable, time="charttime", patient="subject_id", item="itemid", value="valuenum"
+    )
+    stay = _STAY_ID[version]
+    chart = folder.open("chartevents", [*shared, stay, "value"], ["error"])
+    items = [item for item in CHART_ITEMS if item.channel in channels]
+    tables = [table(chart, items, stay=stay, text="value", error="error")]
+    if items := [item for item in LAB_ITEMS if item.channel in channels]:
+        tables.append(table(folder.open("labevents", shared), items))
+    return tables

@@ -1,0 +1,138 @@
+"""A hospital's own export, described by a mapping file."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rra_ray.config.table import DiagnosesTable, TableMapping
+from rra_ray.config.yaml_file import read_yaml
+from rra_ray.data import demographics
+from rra_ray.data.cohort.codes import versioned
+from rra_ray.data.database import Database, one_row_each
+from rra_ray.data.demographics import AGE, ETHNICITY, INSURANCE, MAX_AGE, SEX
+from rra_ray.data.draft import RESERVED_COLUMNS
+from rra_ray.data.own_columns import categorical, dataset_name, read_categories, read_own_columns
+from rra_ray.data.schema import StaticFeature
+from rra_ray.data.sources.table_measurements import event_tables, mapped_variables, review
+from rra_ray.data.tables.file import TableFile
+from rra_ray.data.tables.ids import Ids, refuse_lookalikes
+from rra_ray.data.tables.rows import Rows
+from rra_ray.errors import UserError
+
+_ICD_VERSIONS = {
+    f"{prefix}{version}{suffix}": version
+    for version in (9, 10)
+    for prefix in ("", "icd", "icd-", "icd ")
+    for suffix in ("", ".0", "cm", "-cm")
+}
+_WORKING_COLUMNS = ("timeline", "whole_id", "merge_gap", "followed_until", "outcome_known")
+
+
+def read_table(path: Path) -> Database:
+    path = _mapping_file(path)
+    mapping = TableMapping.parse(read_yaml(path), str(path))
+    variables = mapped_variables(mapping, path)
+    own = mapping.stays
+    roles = {
+        role: column
+        for role, column in own.roles.items()
+        if role != "label" or mapping.labels == "supplied"
+    }
+    columns = [*roles.values(), *own.covariates, *own.subgroups]
+    rows = TableFile(path.parent / own.file, columns, spelling=mapping, recode=own.recode).read()
+    stays, static = _stays(rows, roles)
+    taken = {*RESERVED_COLUMNS, *_WORKING_COLUMNS, *type(own).model_fields, *variables}
+    own_columns, covariates = read_own_columns(rows, own.covariates, own.subgroups, taken)
+    stays = one_row_each(stays.join(own_columns), "stay_id", rows, own.stay_id)
+    if mapping.labels == "derived":
+        # Back-to-back rows are a move between units, not a return.
+        stays["merge_gap"] = np.timedelta64(0, "s")
+        if mapping.follow_up_ends != "never":
+            stays["followed_until"] = np.datetime64(mapping.follow_up_ends, "s") + 86_399
+    else:
+        stays = stays.assign(label=stays.get("label"), outcome=None)
+    return Database(
+        stays=stays,
+        static=static + covariates,
+        subgroups=tuple(map(dataset_name, own.subgroups)),
+        diagnoses=_diagnoses(mapping.diagnoses, path, stays) if mapping.diagnoses else None,
+        variables=variables,
+        event_tables=partial(event_tables, mapping, path, variables),
+        review=partial(review, mapping, rows),
+        default_channels="all",
+        labels=mapping.labels,
+        label_meaning=mapping.label_meaning or "none",
+        made_up=mapping.made_up,
+        recipe={"mapping": mapping.model_dump(mode="json", exclude_defaults=True)},
+    )
+
+
+def _mapping_file(path: Path) -> Path:
+    files = sorted(path.glob("*.y*ml")) if path.is_dir() else [path]
+    if len(files) > 1:
+        files = [file for file in files if file.stem == "mapping"]
+    if len(files) != 1 or files[0].suffix.lower() not in (".yaml", ".yml"):
+        raise UserError(f"Give the YAML file that maps the export's columns as PATH, not {path}.")
+    return files[0]
+
+
+def _stays(rows: Rows, roles: dict[str, str]) -> tuple[pd.DataFrame, tuple[StaticFeature, ...]]:
+    readers: dict[str, Callable[[str], Any]] = {
+        **dict.fromkeys(["stay_id", "patient_id", "admission_id"], rows.ids),
+        **dict.fromkeys(["intime", "outtime", "death_time"], rows.times),
+        **dict.fromkeys(["hospital_admission", "hospital_discharge"], rows.times),
+        **dict.fromkeys(["birth_date", "death_date"], rows.dates),
+        **dict.fromkeys(["elective", "hospice"], lambda column: rows.flags(column) == 1),
+        "label": rows.flags,
+        "age": rows.numbers,
+        "sex": partial(demographics.read_sex, rows),
+        "insurance": partial(read_categories, rows, usual=INSURANCE.categories),
+        "ethnicity": partial(read_categories, rows, usual=ETHNICITY.categories),
+    }
+    stays = pd.DataFrame({role: readers[role](column) for role, column in roles.items()})
+    stays["timeline"] = stays["patient_id"]
+    # A patient under two spellings could lose a return, and land in both splits.
+    refuse_lookalikes(rows, roles["patient_id"])
+    backwards = stays["outtime"] < stays["intime"]
+    rows.refuse(backwards.to_numpy(), roles["outtime"], "is before the stay's start")
+    if "birth_date" in stays:
+        stays["age"] = demographics.age_at(stays["intime"], stays["birth_date"])
+    static = []
+    if "age" in stays:
+        column = roles.get("age") or roles["birth_date"]
+        rows.refuse((stays["age"] < 0).to_numpy(), column, "gives a negative age")
+        stays["age"] = stays["age"].clip(upper=MAX_AGE)
+        static.append(AGE)
+    static += [SEX] if "sex" in stays else []
+    static += [
+        categorical(name, stays[name], rows) for name in ("insurance", "ethnicity") if name in stays
+    ]
+    return stays, tuple(static)
+
+
+def _diagnoses(table: DiagnosesTable, mapping_file: Path, stays: pd.DataFrame) -> pd.DataFrame:
+    key = "stay_id" if table.stay_id else "admission_id"
+    key_column = str(getattr(table, key))
+    fixed = _ICD_VERSIONS.get(table.version.lower())
+    columns = [key_column, table.code, *([] if fixed else [table.version])]
+    rows = TableFile(mapping_file.parent / table.file, columns).read()
+    rows = rows.where(rows.filled(table.code))
+    if not (Ids(stays[key].drop_duplicates()).find(rows, key_column) >= 0).any():
+        raise UserError(f"No {key_column} in {rows.reading.path} is that of a stay.")
+    versions = np.full(len(rows), fixed) if fixed else rows.lookup(table.version, _ICD_VERSIONS, 0)
+    rows.refuse(versions == 0, table.version, "is not an ICD version, 9 or 10")
+    text = rows.text(table.code)
+    icd9_shape = text.str.fullmatch(r"(?i)(\d{3}|V\d\d|E\d{3})\.?\d?\d?").to_numpy()
+    icd10_shape = text.str.fullmatch(r"(?i)[A-Z]\d[A-Z\d][A-Z\d.+*!-]*").to_numpy()
+    rows.refuse(
+        ~np.where(versions == 9, icd9_shape, icd10_shape),
+        table.code,
+        "is not one code of its ICD version (spreadsheets drop leading zeros)",
+    )
+    codes = versioned(text, pd.Series(versions.astype(int)).astype("str"))
+    diagnoses = pd.DataFrame({key: rows.ids(key_column), "code": codes})
+    return diagnoses.merge(stays.filter(["stay_id", "admission_id"]), on=key)[["stay_id", "code"]]

@@ -1,0 +1,123 @@
+"""The measurement files of a hospital's own export."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from rra_ray.config.table import Measure, TableMapping
+from rra_ray.data.channels import GCS_PARTS, VARIABLES, Variable
+from rra_ray.data.draft import RESERVED_COLUMNS
+from rra_ray.data.events import EventTable, Findings, Item
+from rra_ray.data.grid import HourlyGrid
+from rra_ray.data.own_columns import dataset_name
+from rra_ray.data.tables.file import TableFile
+from rra_ray.data.tables.rows import Rows, fold
+from rra_ray.data.units import conversions, unit_key
+from rra_ray.errors import UserError, nearest
+
+_FEWEST_TO_JUDGE_A_UNIT = 5
+
+
+def mapped_variables(mapping: TableMapping, path: Path) -> dict[str, Variable]:
+    known = dict(VARIABLES)
+    taken = {*RESERVED_COLUMNS, *VARIABLES, *type(mapping.stays).model_fields}
+    for name, channel in mapping.new_channels.items():
+        if name in taken or name != dataset_name(name):
+            raise UserError(
+                f"{path}: the new channel {name!r} needs an unused name of lower-case letters, "
+                "digits and underscores."
+            )
+        known[name] = Variable(name, **channel.model_dump())
+    names = [name for table in mapping.measurements for name in table.channels]
+    for name in names:
+        if name not in known:
+            raise UserError(
+                f"{path}: the channel {name!r} is neither built in nor under new_channels. "
+                f"{nearest(name, known)}"
+            )
+    names += ["gcs_total"] if set(GCS_PARTS) <= set(names) else []
+    return {name: known[name] for name in names}
+
+
+def event_tables(
+    mapping: TableMapping, path: Path, variables: Mapping[str, Variable], channels: Sequence[str]
+) -> list[EventTable]:
+    tables = []
+    for table in mapping.measurements:
+        items = [
+            _item(measure, variables[channel], path)
+            for channel, measures in table.channels.items()
+            for measure in measures
+            if channel in channels
+        ]
+        names = [fold(item.name) for item in items]
+        for item in items:
+            if names.count(fold(item.name)) > 1:
+                raise UserError(f"{path}: {item.name!r} of {table.file} is mapped twice.")
+        if not items:
+            continue
+        columns = [table.stay_id, table.patient_id, table.time, table.unit]
+        columns += [table.variable, table.value] if table.variable else [i.name for i in items]
+        tables.append(
+            EventTable(
+                TableFile(path.parent / table.file, list(filter(None, columns)), spelling=mapping),
+                items,
+                table.time,
+                stay=table.stay_id,
+                patient=table.patient_id,
+                item=table.variable,
+                value=table.value,
+                unit=table.unit,
+                drop_text_values=table.drop_text_values,
+            )
+        )
+    return tables
+
+
+def _item(measure: Measure, variable: Variable, path: Path) -> Item:
+    known = conversions(variable)
+    unit = unit_key(variable.unit if measure.unit is None else measure.unit)
+    if unit not in known:
+        raise UserError(
+            f"{path}: {measure.unit!r} is not a known unit of {variable.name}; "
+            f"give one of {', '.join(filter(None, known))}, or a scale to {variable.unit}."
+        )
+    scale, offset = known[unit]
+    return Item(measure.name, variable.name, (scale * measure.scale, offset), measure.values)
+
+
+def review(
+    mapping: TableMapping, stays: Rows, findings: Sequence[Findings], grid: HourlyGrid
+) -> Iterator[str]:
+    """Refuse the mistakes of mapping that only the data reveal, and note the lesser ones."""
+    readings = [stays.reading, *(found.table.file.reading for found in findings)]
+    zoned = {has_zone: r.path for r in readings for has_zone in r.times.zoned}
+    if len(zoned) > 1:
+        raise UserError(
+            f"{zoned[True]} has times with a time zone and {zoned[False]} has times without; "
+            "set `timezone:` in the mapping to the zone of the latter."
+        )
+    charted = {found.table.items[number].channel for found in findings for number in found.seen}
+    for found in findings:
+        path = found.table.file.path
+        if found.unplaced and not found.placed:
+            raise UserError(f"No row of {path} has both a time and the id of a stay or patient.")
+        if found.unplaced:
+            yield f"{found.unplaced:,} rows of {path.name} have no time or no known id; left out."
+        for number, item in enumerate(found.table.items):
+            if number not in found.seen:
+                absence = f"{path.name} has no {found.table.item} {item.name!r} for {item.channel}."
+                # A few stays to score may well lack a variable; a training set should not.
+                if item.channel not in charted and mapping.labels != "none":
+                    raise UserError(f"{absence} Correct the mapping, or remove the channel.")
+                yield absence
+    for name, dropped in grid.implausible.items():
+        if dropped >= _FEWEST_TO_JUDGE_A_UNIT and dropped > grid.plausible[name]:
+            variable = grid.variables[grid.positions[name]]
+            raise UserError(
+                f"Most readings of {name} are not numbers from {variable.low:.3g} to "
+                f"{variable.high:g} {variable.unit}; give their unit or values in the mapping."
+            )
+    if not grid.plausible.total():
+        raise UserError(
+            "No measurement falls within any stay's window; check the times in the mapping."
+        )

@@ -1,0 +1,136 @@
+"""One table on disk, streamed in batches: CSV, gzipped CSV or Parquet."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv as csv
+import pyarrow.parquet as pq
+from isal import igzip, isal_zlib
+
+from rra_ray.config.table import Spelling
+from rra_ray.data.progress import Progress, silent
+from rra_ray.data.tables.header import Header, find_header
+from rra_ray.data.tables.numbers import NumberParser
+from rra_ray.data.tables.rows import Reading, Rows
+from rra_ray.data.tables.times import TimeParser
+from rra_ray.errors import UserError
+
+_OPENING_BYTES = 100_000
+_BLOCK_BYTES = 8_000_000
+_BATCH_ROWS = 250_000
+
+
+class TableFile:
+    """Opening one reads its header alone, so a missing column stops the run before any scan."""
+
+    def __init__(
+        self,
+        path: Path,
+        columns: Collection[str],
+        optional: Collection[str] = (),
+        spelling: Spelling | None = None,
+        recode: Mapping[str, Mapping[str, str]] | None = None,
+    ) -> None:
+        if not path.is_file():
+            raise UserError(f"There is no file {path}.")
+        self.path = path
+        self._is_parquet = path.suffix.lower() in (".parquet", ".pq")
+        with self._blaming_file():
+            self.header = self._read_header(columns)
+        self.columns = self.header.locate(path, columns, optional)
+        spelling = spelling or Spelling()
+        self.reading = Reading(
+            path,
+            NumberParser("point" if self._is_parquet else spelling.decimal, self.header.delimiter),
+            TimeParser(spelling.dates, spelling.timezone),
+            recode or {},
+        )
+
+    def scan(self, progress: Progress = silent) -> Iterator[Rows]:
+        first_row = self.header.row + 1
+        step, size = f"Reading {self.path.name}", self.path.stat().st_size
+        progress(step, 0, size)
+        with self._blaming_file():
+            for batch, share in self._parquet() if self._is_parquet else self._csv():
+                yield Rows(self.reading, batch, first_row)
+                first_row += len(batch)
+                progress(step, int(share * size), size)
+        progress(step, size, size)
+
+    def read(self) -> Rows:
+        """The whole table, less its empty rows."""
+        batches = [rows.cells for rows in self.scan()]
+        nothing = pa.record_batch({name: pa.array([], pa.string()) for name in self.columns})
+        rows = Rows(self.reading, pa.concat_batches(batches or [nothing]), self.header.row + 1)
+        return rows.where(np.logical_or.reduce([rows.filled(name) for name in self.columns]))
+
+    def _read_header(self, columns: Collection[str]) -> Header:
+        if self._is_parquet:
+            return Header(pq.read_schema(self.path).names)
+        with self.path.open("rb") as raw:
+            opening = self._inflated(raw).read(_OPENING_BYTES)
+        if b"\0" in opening:
+            raise UserError(f"{self.path} is not UTF-8 text; save it as CSV UTF-8 or as Parquet.")
+        if not opening.strip():
+            raise UserError(f"{self.path} is empty.")
+        return find_header(opening.decode("utf-8-sig", errors="replace"), columns)
+
+    def _inflated(self, raw: IO[bytes]) -> Any:
+        if self.path.suffix.lower() == ".gz":
+            return igzip.IGzipFile(fileobj=raw)  # type: ignore[no-untyped-call]
+        return raw
+
+    def _parquet(self) -> Iterator[tuple[pa.RecordBatch, float]]:
+        names = [self.header.names[self.header.position(name)] for name in self.columns]
+        done = 0
+        with pq.ParquetFile(self.path, pre_buffer=False, buffer_size=_BLOCK_BYTES) as file:
+            for batch in file.iter_batches(_BATCH_ROWS, columns=list(set(names))):
+                done += len(batch)
+                yield (
+                    batch.select(names).rename_columns(self.columns),
+                    done / file.metadata.num_rows,
+                )
+
+    def _csv(self) -> Iterator[tuple[pa.RecordBatch, float]]:
+        numbered = [str(position) for position in range(len(self.header.names))]
+        wanted = [str(self.header.position(name)) for name in self.columns]
+        size = self.path.stat().st_size
+        with self.path.open("rb") as raw:
+            reader = csv.open_csv(
+                self._inflated(raw),
+                # Arrow inflates on a second thread regardless, and numbers rows only this way.
+                csv.ReadOptions(
+                    use_threads=False,
+                    block_size=_BLOCK_BYTES,
+                    skip_rows=self.header.row - 1,
+                    column_names=numbered,
+                    skip_rows_after_names=1,
+                ),
+                csv.ParseOptions(
+                    delimiter=self.header.delimiter,
+                    newlines_in_values=True,
+                    ignore_empty_lines=False,
+                ),
+                csv.ConvertOptions(
+                    include_columns=wanted, column_types=dict.fromkeys(wanted, pa.binary())
+                ),
+            )
+            for batch in reader:
+                yield batch.rename_columns(self.columns), raw.tell() / size
+
+    @contextmanager
+    def _blaming_file(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, EOFError, isal_zlib.error, pa.ArrowInvalid) as error:  # type: ignore[misc]
+            if ragged := re.search(r"Row #(\d+): Expected (\d+) columns, got (\d+)", str(error)):
+                row, expected, found = ragged.groups()
+                raise UserError(
+                    f"{self.path}, row {row}: the header has {expected} cells and this row {found}."
+                ) from None
+            raise UserError(f"{self.path} is damaged or cut short ({error}).") from None

@@ -1,0 +1,54 @@
+"""Finding the header of a table, and the wanted columns in it."""
+
+import csv
+import re
+import unicodedata
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from rra_ray.errors import UserError, nearest
+
+MAX_TITLE_LINES = 50
+
+
+@dataclass(frozen=True)
+class Header:
+    names: Sequence[str]
+    delimiter: str = ","
+    row: int = 0
+    """Its row in the file, counted from 1; Parquet has none."""
+
+    def locate(self, path: Path, wanted: Collection[str], optional: Collection[str]) -> list[str]:
+        """The wanted and optional columns that are present, each exactly once."""
+        keys = [column_key(name) for name in self.names]
+        for name in wanted:
+            if column_key(name) not in keys:
+                raise UserError(f"{path} has no column {name!r}. {nearest(name, self.names)}")
+        present = [name for name in dict.fromkeys([*wanted, *optional]) if column_key(name) in keys]
+        for name in present:
+            if keys.count(column_key(name)) > 1:
+                raise UserError(f"{path} has more than one column {name!r}; rename one.")
+        return present
+
+    def position(self, name: str) -> int:
+        return [column_key(name) for name in self.names].index(column_key(name))
+
+
+def column_key(name: str) -> str:
+    """The same for `Stay ID`, `stay_id` and `StayId`."""
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def find_header(opening: str, wanted: Collection[str]) -> Header:
+    """The first line, under whichever separator, that holds the most wanted columns."""
+    keys = {column_key(name) for name in wanted}
+    headers = [
+        Header(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)), delimiter, row)
+        for row, line in enumerate(re.split(r"\r\n?|\n", opening)[: MAX_TITLE_LINES + 1], start=1)
+        for delimiter in ",;\t|"
+    ]
+    return max(
+        headers,
+        key=lambda header: (len(keys & set(map(column_key, header.names))), len(header.names) > 1),
+    )

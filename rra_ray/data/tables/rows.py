@@ -1,0 +1,147 @@
+"""Some rows of a table, whose cells are parsed on demand and blamed by file, row and column."""
+
+import unicodedata
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NoReturn, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from rra_ray.data.channels import Floats
+from rra_ray.data.tables.cells import BLANKS, CellError, refuse_first
+from rra_ray.data.tables.numbers import NumberParser
+from rra_ray.data.tables.times import TimeParser, Times
+from rra_ray.errors import UserError
+
+_FLAGS = {
+    **dict.fromkeys(BLANKS, np.nan),
+    **dict.fromkeys(["1", "1.0", "1,0", "true", "t", "yes", "y"], 1.0),
+    **dict.fromkeys(["0", "0.0", "0,0", "false", "f", "no", "n"], 0.0),
+}
+
+
+def fold(text: str) -> str:
+    """The same for texts that differ only in letter case, spacing or Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How the cells of one file are read."""
+
+    path: Path
+    numbers: NumberParser
+    times: TimeParser
+    recode: Mapping[str, Mapping[str, str]]
+    """By column, texts to replace before anything else."""
+
+
+@dataclass(frozen=True)
+class Rows:
+    reading: Reading
+    cells: pa.RecordBatch
+    first_row: int
+    chosen: NDArray[np.intp] | None = None
+
+    def __len__(self) -> int:
+        return len(self.cells if self.chosen is None else self.chosen)
+
+    def __contains__(self, column: str) -> bool:
+        return column in self.cells.schema.names
+
+    def where(self, keep: NDArray[np.bool_]) -> Self:
+        positions = np.flatnonzero(keep)
+        return replace(self, chosen=positions if self.chosen is None else self.chosen[positions])
+
+    def parse(self, column: str, parser: Callable[[pa.StringArray], NDArray[Any]]) -> NDArray[Any]:
+        """Apply `parser` to each distinct cell once, trimmed, which is what makes scans fast."""
+        encoded = self._column(column).dictionary_encode(null_encoding="encode")
+        which = encoded.indices.to_numpy()
+        try:
+            text = _as_text(encoded.dictionary)
+            if recode := self.reading.recode.get(column):
+                recode = {fold(old): new for old, new in recode.items()}
+                text = pa.array([recode.get(fold(c), c) for c in text.to_pylist()], pa.string())
+            return np.asarray(parser(text).take(which))
+        except CellError as error:
+            self._refuse(int((which == error.position).argmax()), column, str(error))
+
+    def refuse(self, faulty: NDArray[np.bool_], column: str, reason: str) -> None:
+        """Stop at the first faulty row, if there is one."""
+        if faulty.any():
+            self._refuse(int(faulty.argmax()), column, reason)
+
+    def filled(self, column: str) -> NDArray[np.bool_]:
+        return self.parse(column, lambda text: np.array(pc.not_equal(text, "")))
+
+    def text(self, column: str) -> "pd.Series[str]":
+        return pd.Series(self.parse(column, np.array), dtype="str")
+
+    def ids(self, column: str) -> "pd.Series[str]":
+        """Identifiers, which no row may lack."""
+        ids = self.parse(column, as_ids)
+        self.refuse(ids == "", column, "is empty, and every row needs one")
+        return pd.Series(ids, dtype="str")
+
+    def numbers(self, column: str) -> Floats:
+        values = self.parse(column, self.reading.numbers)
+        self.refuse(np.isinf(values), column, "is not a number")
+        return values
+
+    def flags(self, column: str) -> Floats:
+        """1, 0 or NaN."""
+        values = self.lookup(column, _FLAGS, np.inf)
+        self.refuse(np.isinf(values), column, "is not 1, 0, yes, no, true or false")
+        return values
+
+    def times(self, column: str) -> Times:
+        return self.parse(column, self.reading.times.instants)
+
+    def dates(self, column: str) -> Times:
+        return self.parse(column, self.reading.times.dates)
+
+    def lookup(self, column: str, values: Mapping[str, float], default: float) -> Floats:
+        """The number that `values`, whose keys are folded, gives each cell."""
+        return self.parse(
+            column, lambda text: np.array([values.get(fold(c), default) for c in text.to_pylist()])
+        )
+
+    def _column(self, column: str) -> pa.Array:
+        cells = self.cells[column]
+        if pa.types.is_dictionary(cells.type):
+            cells = cells.dictionary_decode()
+        return cells if self.chosen is None else cells.take(self.chosen)
+
+    def _refuse(self, position: int, column: str, reason: str) -> NoReturn:
+        row = self.first_row + (position if self.chosen is None else self.chosen[position])
+        cell = self._column(column)[position].as_py()
+        cell = cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
+        raise UserError(
+            f"{self.reading.path}, row {row}, column {column}: {cell[:80]!r} {reason}."
+        ) from None
+
+
+def as_ids(text: pa.StringArray) -> NDArray[np.object_]:
+    """Ids stay text, so 007 is not 7; but pandas writes 7.0 for 7 in a column with gaps."""
+    rounded = pc.match_substring_regex(text, r"^\d[.,]\d+[eE]\+\d+$")
+    refuse_first(np.array(rounded), "is an id that a spreadsheet has rounded; export it as text")
+    return np.array(pc.replace_substring_regex(text, r"^(\d+)[.,]0$", r"\1"), object)
+
+
+def _as_text(cells: pa.Array) -> pa.StringArray:
+    if pa.types.is_floating(cells.type):
+        # Arrow would write a large whole number with an exponent.
+        whole = pc.and_(pc.equal(pc.floor(cells), cells), pc.less(pc.abs(cells), 2.0**53))
+        digits = pc.if_else(whole, cells, None).cast(pa.int64(), safe=False).cast(pa.string())
+        cells = pc.coalesce(digits, cells.cast(pa.string()))
+    try:
+        text = cells.cast(pa.string())
+    except pa.ArrowInvalid:
+        garbled = ["\ufffd" in cell.decode(errors="replace") for cell in cells.to_pylist()]
+        raise CellError(garbled.index(True), "is not UTF-8; save the file as CSV UTF-8") from None
+    return pc.utf8_trim_whitespace(text.fill_null(""))

@@ -1,0 +1,113 @@
+"""Dates and times in their common spellings."""
+
+import re
+from contextlib import suppress
+from datetime import datetime
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from rra_ray.data.channels import Floats
+from rra_ray.data.tables.cells import BLANKS, refuse_first, settle
+
+Times = NDArray[np.datetime64]
+
+_STAMP = (
+    r"(?i)^(?P<date>.+?)(?:(?:T|,? +|:)(?P<hour>[01]?\d|2[0-4]):(?P<minute>[0-5]\d)"
+    r"(?::(?P<second>[0-5]\d)(?:[.,]\d+)?)?[\s\pZ]*(?P<half>[ap])?(?:\.?m\.?)? *"
+    r"(?P<zone>Z|UTC|GMT)?(?:(?P<sign>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?)?$"
+)
+_NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%Y %b %d", "%d %b %y")
+_ORDERS = {
+    "day_first": ("%d %m %Y", "%d %m %y"),
+    "month_first": ("%m %d %Y", "%m %d %y"),
+    "year_first": ("%y %m %d",),
+}
+_REMEDY = "set `dates:` in the mapping to day_first, month_first or year_first"
+
+
+class TimeParser:
+    """Remembers which order of day and month its file has shown."""
+
+    def __init__(self, order: str | None, timezone: str | None) -> None:
+        self._orders = [order] if order else list(_ORDERS)
+        self._timezone = timezone
+        self.zoned: set[bool] = set()
+        """Whether times with, and times without, a known zone have been read."""
+
+    def dates(self, text: pa.StringArray) -> Times:
+        """The calendar day as written, whatever its time and zone."""
+        return self._parse(text)[0].astype("datetime64[D]").astype("datetime64[s]")
+
+    def instants(self, text: pa.StringArray) -> Times:
+        """In UTC where the zone is known, else as written."""
+        written, offset = self._parse(text)
+        known = ~np.isnat(written)
+        has_clock = np.array(pc.match_substring(text, ":"))
+        if not has_clock.any():
+            refuse_first(known, "has no time of day")
+        zoned = ~np.isnan(offset)
+        instants: Times = written - np.nan_to_num(offset).astype("timedelta64[s]")
+        if self._timezone:
+            # The hour that repeats in autumn is taken as standard time.
+            local = pd.DatetimeIndex(written[~zoned]).tz_localize(
+                self._timezone, np.zeros((~zoned).sum(), bool), nonexistent="shift_forward"
+            )
+            instants[~zoned] = local.tz_convert(None).to_numpy()
+        else:
+            self.zoned.update(np.unique(zoned[known]).tolist())
+        return instants
+
+    def _parse(self, text: pa.StringArray) -> tuple[Times, Floats]:
+        """The time as written, and its zone's offset in seconds or NaN."""
+        text = pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(BLANKS)), None, text)
+        with suppress(pa.ArrowInvalid):
+            iso = np.array(text.cast(pa.timestamp("us"))).astype("datetime64[s]")
+            return iso, np.full(len(text), np.nan)
+        stamp = pc.extract_regex(text, _STAMP)
+
+        def word(name: str) -> pa.StringArray:
+            return pc.utf8_lower(pc.struct_field(stamp, name)).fill_null("")
+
+        def holds(name: str, value: str) -> NDArray[np.bool_]:
+            return np.array(pc.equal(word(name), value))
+
+        def number(name: str) -> Floats:
+            return np.array(pc.utf8_lpad(word(name), 1, "0").cast(pa.float64()))
+
+        dates = word("date").dictionary_encode()
+        distinct, which = dates.dictionary.to_pylist(), np.array(dates.indices)
+        midnight, self._orders = settle(
+            {
+                order: np.array([_midnight(date, order) for date in distinct])[which]
+                for order in self._orders
+            },
+            _REMEDY,
+        )
+        refuse_first(
+            np.isnan(midnight) & np.array(text.is_valid()),
+            "is not a date that can be read; write it like 2024-01-31 14:30",
+        )
+        hour = number("hour")
+        hour = np.where(holds("half", ""), hour, hour % 12 + 12 * holds("half", "p"))
+        seconds = midnight + (hour * 60 + number("minute")) * 60 + number("second")
+        offset = (number("zone_hour") * 60 + number("zone_minute")) * 60
+        offset[holds("sign", "-")] *= -1
+        offset[holds("zone", "") & holds("sign", "")] = np.nan
+        return seconds.astype("datetime64[s]"), offset
+
+
+@lru_cache(maxsize=200_000)
+def _midnight(date: str, order: str) -> float:
+    """Seconds from 1970 to the date, or NaN."""
+    date = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", date)
+    date = re.sub(r"(?<=\d)(st|nd|rd|th)\b|^(mon|tue|wed|thu|fri|sat|sun)[a-z]*", "", date)
+    words = " ".join(re.findall(r"\d+|[^\W\d]+", date))
+    for layout in ("%Y %m %d", *_ORDERS[order], *_NAMED_MONTHS):
+        with suppress(ValueError):
+            return (datetime.strptime(words, layout) - datetime(1970, 1, 1)).total_seconds()
+    return np.nan

@@ -1,0 +1,44 @@
+"""Converting the units that hospitals chart in to each channel's own."""
+
+import re
+
+from rra_ray.data.channels import Variable
+
+Conversion = tuple[float, float]
+"""A scale, and an offset added after it."""
+
+SAME: Conversion = (1, 0)
+FAHRENHEIT: Conversion = (1 / 1.8, -32 / 1.8)
+INCHES: Conversion = (2.54, 0)
+POUNDS: Conversion = (0.453592, 0)
+
+_BY_UNIT: dict[str, dict[str, Conversion]] = {
+    "°C": dict.fromkeys(["c", "degc", "cel", "celsius"], SAME)
+    | dict.fromkeys(["f", "degf", "fahrenheit"], FAHRENHEIT),
+    "/min": dict.fromkeys(["bpm", "1/min", "beats/min", "breaths/min", "insp/min"], SAME),
+    "mmHg": {"kpa": (7.50062, 0)},
+    "%": {"percent": SAME, "fraction": (100, 0)},
+    "fraction": dict.fromkeys(["%", "percent"], (0.01, 0)),
+    "cm": {"m": (100, 0)} | dict.fromkeys(["in", "inch", "inches"], INCHES),
+    "kg": {"g": (0.001, 0)} | dict.fromkeys(["lb", "lbs"], POUNDS),
+    "g/dL": {"g/l": (0.1, 0)},
+    "IU/L": {"u/l": SAME},
+    "/nL": dict.fromkeys(["10^9/l", "k/ul"], SAME),
+    "": dict.fromkeys(["points", "score", "units"], SAME),
+}
+_BY_CHANNEL: dict[str, dict[str, Conversion]] = {
+    "glucose": {"mmol/l": (18.016, 0)},
+    "creatinine": {"umol/l": (1 / 88.42, 0)},
+    "bilirubin": {"umol/l": (1 / 17.1, 0)},
+    **{name: {"meq/l": SAME} for name in ("bicarbonate", "potassium", "sodium")},
+}
+
+
+def unit_key(unit: str) -> str:
+    return re.sub(r"[\s°.\[\]]", "", unit.casefold().replace("\u03bc", "u"))
+
+
+def conversions(variable: Variable) -> dict[str, Conversion]:
+    """From each unit known for `variable`, by its `unit_key`."""
+    known = _BY_UNIT.get(variable.unit, {}) | _BY_CHANNEL.get(variable.name, {})
+    return known | {unit_key(variable.unit): SAME}
