@@ -6,6 +6,7 @@ from torch.nn import functional
 
 from rra_ray.config.model import ModelSettings
 from rra_ray.models.attention import Attention
+from rra_ray.models.own import build_own
 
 
 class Concat(nn.Module):
@@ -59,8 +60,8 @@ class Gated(nn.Module):
 
 
 def build_fusion(settings: ModelSettings, channels: int) -> tuple[nn.Module, int]:
-    """The fusion and the width of its output."""
-    match settings.fusion:
+    """The fusion and the width of its output. Without channels there is nothing to fuse."""
+    match settings.fusion if channels else "concat":
         case "concat":
             return Concat(), (1 + channels) * settings.width
         case "saf" | "dsaf":
@@ -68,3 +69,7 @@ def build_fusion(settings: ModelSettings, channels: int) -> tuple[nn.Module, int
         case "cgrn" | "cgrn_sa":
             gated = Gated(settings, self_attention=settings.fusion == "cgrn_sa")
             return gated, channels * settings.width
+    own = build_own(settings.fusion, settings, channels).eval()
+    with torch.no_grad():
+        fused = own(torch.zeros(2, settings.width), torch.zeros(2, channels, settings.width))
+    return own.train(), fused.shape[-1]

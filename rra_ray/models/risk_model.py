@@ -3,10 +3,13 @@
 import torch
 from torch import Tensor, nn
 
+from rra_ray.config.model import SEQUENCE_NETWORKS, ModelSettings
 from rra_ray.config.train import TrialSettings
 from rra_ray.data.features import Array, Features
 from rra_ray.data.schema import Schema
-from rra_ray.models.inputs import Scaler
+from rra_ray.models.inputs import Layout, Scaler
+from rra_ray.models.own import build_own, check_options
+from rra_ray.models.sequence import SequenceNetwork
 from rra_ray.models.smtaformer import SMTAFormer
 
 _SCORING_STAYS = {"cpu": 128, "cuda": 2048}
@@ -16,7 +19,7 @@ class RiskModel(nn.Module):
     def __init__(self, settings: TrialSettings, schema: Schema) -> None:
         super().__init__()
         self.scaler = Scaler(schema, settings.inputs)
-        self.network = SMTAFormer(settings.model, self.scaler.layout)
+        self.network = build_network(settings.model, self.scaler.layout)
 
     def forward(self, features: Features[Tensor]) -> Tensor:
         logits_B: Tensor = self.network(self.scaler(features))
@@ -31,3 +34,12 @@ class RiskModel(nn.Module):
         for start in range(0, len(rows), size):
             logits[start : start + size] = self(features.take(rows[start : start + size]))
         return logits.sigmoid().cpu().numpy()
+
+
+def build_network(settings: ModelSettings, layout: Layout) -> nn.Module:
+    check_options(settings)
+    if settings.kind == "smtaformer":
+        return SMTAFormer(settings, layout)
+    if settings.kind in SEQUENCE_NETWORKS:
+        return SequenceNetwork(settings, layout)
+    return build_own(settings.kind, settings, layout)

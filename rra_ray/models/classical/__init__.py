@@ -1,0 +1,1 @@
+"""Classical models on summaries. Importing this loads neither scikit-learn nor LightGBM."""

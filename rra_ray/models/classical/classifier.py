@@ -1,0 +1,42 @@
+"""What every classical model offers, and which one serves which settings."""
+
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+from rra_ray.config.model import ModelSettings
+from rra_ray.data.features import Array
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The stays that a model is fitted to."""
+
+    summaries: Array
+    labels: Array
+    weights: Array
+
+
+class Classifier(Protocol):
+    @classmethod
+    def fit(cls, settings: ModelSettings, sample: Sample, seed: int) -> Self: ...
+
+    def logits(self, summaries: Array) -> Array: ...
+
+    def dumps(self) -> bytes: ...
+
+    @classmethod
+    def loads(cls, content: bytes) -> Self: ...
+
+
+def classifier_type(settings: ModelSettings) -> type[Classifier]:
+    if settings.kind == "lightgbm":
+        from rra_ray.models.classical.boosting import Boosting
+
+        return Boosting
+    if settings.kind == "random_forest":
+        from rra_ray.models.classical.forest import Forest
+
+        return Forest
+    from rra_ray.models.classical.scaled import Scaled
+
+    return Scaled

@@ -1,0 +1,45 @@
+"""The user's own modules, named by import path."""
+
+import inspect
+import pkgutil
+from collections.abc import Callable
+
+from torch import nn
+
+from rra_ray.config.model import ModelSettings
+from rra_ray.errors import UserError, nearest
+
+
+def build_own(path: str, settings: ModelSettings, *sizes: object) -> nn.Module:
+    """Calls the class with the settings, the sizes, and the options that it names."""
+    factory = _resolve(path)
+    options = {key: settings.options[key] for key in _option_names(path) if key in settings.options}
+    module = factory(settings, *sizes, **options)
+    if not isinstance(module, nn.Module):
+        raise UserError(f"{path} gave a {type(module).__name__}; it must give a torch.nn.Module.")
+    return module
+
+
+def check_options(settings: ModelSettings) -> None:
+    paths = settings.import_paths
+    known = [name for path in paths for name in _option_names(path)]
+    # Built-in variants of a study inherit the options of the user's own, and ignore them.
+    for key in settings.options if paths else ():
+        if key not in known:
+            raise UserError(
+                f"model.options.{key} is not a keyword-only argument of {' or '.join(paths)}. "
+                f"{nearest(key, known)}"
+            )
+
+
+def _option_names(path: str) -> list[str]:
+    parameters = inspect.signature(_resolve(path)).parameters.values()
+    return [each.name for each in parameters if each.kind is each.KEYWORD_ONLY]
+
+
+def _resolve(path: str) -> Callable[..., object]:
+    try:
+        factory: Callable[..., object] = pkgutil.resolve_name(path)
+    except (ImportError, AttributeError) as error:
+        raise UserError(f"Cannot import {path}: {error}.") from None
+    return factory

@@ -1,0 +1,119 @@
+"""The single-modality networks of Lin et al., which repeat the static columns at every hour."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from rra_ray.config.model import ModelSettings
+from rra_ray.errors import UserError
+from rra_ray.models.codes import StaticColumns
+from rra_ray.models.convolution import Convolution
+from rra_ray.models.inputs import Inputs, Layout
+from rra_ray.models.precision import no_autocast
+from rra_ray.models.recurrent import hidden_states
+
+# Each stage maps B x T x columns to B x T x `width`, or to B x `width` if it ends a network.
+
+
+class LSTM(nn.Module):
+    def __init__(self, settings: ModelSettings, columns: int, *, both_ways: bool = False) -> None:
+        super().__init__()
+        units = settings.units // 2 if both_ways else settings.units
+        self.rnn = nn.LSTM(columns, units, batch_first=True, bidirectional=both_ways)
+        self.dropout = nn.Dropout(settings.dropout)
+        self.width = 2 * units if both_ways else units
+
+    def forward(self, sequence: Tensor) -> Tensor:
+        states: Tensor = self.dropout(hidden_states(self.rnn, sequence))
+        return states
+
+
+class LastState(LSTM):
+    def forward(self, sequence: Tensor) -> Tensor:
+        state: Tensor = self.dropout(hidden_states(self.rnn, sequence)[:, -1])
+        return state
+
+
+class PaddedFilters(nn.Module):
+    def __init__(self, settings: ModelSettings, columns: int) -> None:
+        super().__init__()
+        self.branches = _branches(settings, columns, padded=True)
+        self.dropout = nn.Dropout(settings.filter_dropout)
+        self.width = len(settings.kernels) * settings.filters
+
+    def forward(self, sequence: Tensor) -> Tensor:
+        maps = torch.cat([branch(sequence) for branch in self.branches], dim=2).relu_()
+        kept: Tensor = self.dropout(maps)
+        return kept
+
+
+class PooledFilters(nn.Module):
+    def __init__(self, settings: ModelSettings, columns: int, hours: int) -> None:
+        super().__init__()
+        if hours <= (kernel := max(settings.kernels)):
+            raise UserError(
+                f"{settings.kind} with a kernel of {kernel} needs at least {kernel + 1} hours, "
+                f"but has {hours}. Use more hours or smaller model.kernels."
+            )
+        self.branches = _branches(settings, columns, padded=False)
+        self.dropout = nn.Dropout(settings.filter_dropout)
+        self.width = settings.filters * sum((hours - k + 1) // 2 for k in settings.kernels)
+
+    def forward(self, sequence: Tensor) -> Tensor:
+        maps = torch.cat([_pool_pairs(branch(sequence)) for branch in self.branches], dim=1)
+        flat: Tensor = self.dropout(maps.flatten(1).relu())
+        return flat
+
+
+def _branches(settings: ModelSettings, columns: int, *, padded: bool) -> nn.ModuleList:
+    return nn.ModuleList(
+        Convolution(columns, settings.filters, kernel, padded=padded) for kernel in settings.kernels
+    )
+
+
+def _pool_pairs(maps_BTD: Tensor) -> Tensor:
+    """An odd hour out is the oldest, since the latest hours say most about what comes next."""
+    even_BTD = maps_BTD[:, maps_BTD.shape[1] % 2 :]
+    return functional.max_pool2d(even_BTD.mT[..., None], (2, 1))[..., 0].mT
+
+
+class SequenceNetwork(nn.Module):
+    def __init__(self, settings: ModelSettings, layout: Layout) -> None:
+        super().__init__()
+        self.static_columns = StaticColumns(settings, layout)
+        width = layout.series_width + self.static_columns.width
+        self.stages = nn.Sequential()
+        for name in _STAGES[settings.kind]:
+            stage = _build_stage(name, settings, width, layout.hours)
+            self.stages.append(stage)
+            width = stage.width
+        self.head = nn.Linear(width, 1)
+
+    def forward(self, inputs: Inputs) -> Tensor:
+        static_BTS = self.static_columns(inputs)[:, None].expand(-1, inputs.series_BTF.shape[1], -1)
+        summary = self.stages(torch.cat([inputs.series_BTF, static_BTS], dim=2))
+        with no_autocast(summary):
+            logits_B1: Tensor = self.head(summary.to(self.head.weight.dtype))
+        return logits_B1.squeeze(1)
+
+
+_STAGES = {
+    "lstm": ("last_state",),
+    "bilstm": ("both_ways", "last_state"),
+    "cnn": ("pooled",),
+    "cnn_lstm": ("padded", "last_state"),
+    "lstm_cnn": ("both_ways", "states", "pooled"),
+}
+
+
+def _build_stage(
+    name: str, settings: ModelSettings, columns: int, hours: int
+) -> LSTM | PaddedFilters | PooledFilters:
+    match name:
+        case "last_state":
+            return LastState(settings, columns)
+        case "padded":
+            return PaddedFilters(settings, columns)
+        case "pooled":
+            return PooledFilters(settings, columns, hours)
+    return LSTM(settings, columns, both_ways=name == "both_ways")

@@ -1,0 +1,95 @@
+"""Temporal encoders: from each channel's embedded hours (C x B x T x D) to a token (C x B x D)."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+
+from rra_ray.config.model import ModelSettings
+from rra_ray.models.attention import Attention, attend
+from rra_ray.models.convolution import Convolution
+from rra_ray.models.inputs import Layout
+from rra_ray.models.own import build_own
+from rra_ray.models.recurrent import ChannelGRU, FusedRecurrence
+from rra_ray.models.transformer import Transformer
+
+
+class LastHour(nn.Module):
+    def forward(self, hidden_CBTD: Tensor) -> Tensor:
+        return hidden_CBTD[:, :, -1]
+
+
+class MeanOverHours(nn.Module):
+    def forward(self, hidden_CBTD: Tensor) -> Tensor:
+        return hidden_CBTD.mean(2)
+
+
+class SelfAttention(nn.Module):
+    def __init__(self, settings: ModelSettings, groups: int) -> None:
+        super().__init__()
+        self.attention = Attention(settings.width, settings.heads, groups)
+
+    def forward(self, hidden_CBTD: Tensor) -> Tensor:
+        hidden_NTD = hidden_CBTD.flatten(0, 1).contiguous()
+        return attend(hidden_NTD, hidden_NTD, self.attention.fold()).view_as(hidden_CBTD)
+
+
+class ByChannelType(nn.Module):
+    """One encoder for the continuous channels, another for the discrete ones."""
+
+    order_C: Tensor
+    place_C: Tensor
+
+    def __init__(self, settings: ModelSettings, layout: Layout) -> None:
+        super().__init__()
+        self.counts = [layout.discrete.count(False), layout.discrete.count(True)]
+        self.encoders = nn.ModuleList(
+            _build_encoder(name, settings, count, layout.hours)
+            for name, count in zip(settings.encoders, self.counts, strict=True)
+        )
+        order_C = torch.tensor(layout.discrete).argsort(stable=True)
+        self.register_buffer("order_C", order_C, persistent=False)
+        self.register_buffer("place_C", order_C.argsort(), persistent=False)
+
+    def forward(self, hidden_CBTD: Tensor) -> Tensor:
+        parts = hidden_CBTD.index_select(0, self.order_C).split(self.counts)
+        tokens = [encoder(part) for encoder, part in zip(self.encoders, parts, strict=True)]
+        return torch.cat(tokens).index_select(0, self.place_C)
+
+
+def build_temporal(settings: ModelSettings, layout: Layout) -> nn.Module:
+    names = {settings.encoders[discrete] for discrete in layout.discrete}
+    if len(names) > 1:
+        return ByChannelType(settings, layout)
+    return _build_encoder(names.pop(), settings, len(layout.channels), layout.hours)
+
+
+def _build_encoder(name: str, settings: ModelSettings, channels: int, hours: int) -> nn.Module:
+    width, groups = settings.width, channels if settings.per_channel else 1
+
+    def layers(build: Callable[[], nn.Module]) -> list[nn.Module]:
+        return [
+            part for _ in range(settings.layers) for part in (nn.Dropout(settings.dropout), build())
+        ]
+
+    def lstm() -> nn.Module:
+        return FusedRecurrence(nn.LSTM, width, groups)
+
+    def gru() -> nn.Module:
+        return ChannelGRU(width, groups) if groups > 1 else FusedRecurrence(nn.GRU, width, 1)
+
+    def cnn() -> nn.Module:
+        return nn.Sequential(Convolution(width, width, 3, padded=True, groups=groups), nn.ReLU())
+
+    match name:
+        case "transformer":
+            return Transformer(settings, channels, hours)
+        case "lstm":
+            return nn.Sequential(*layers(lstm), LastHour())
+        case "gru":
+            return nn.Sequential(*layers(gru), LastHour())
+        case "cnn":
+            return nn.Sequential(*layers(cnn), MeanOverHours())
+        case "lstm_sa":
+            return nn.Sequential(*layers(lstm), SelfAttention(settings, groups), MeanOverHours())
+    return build_own(name, settings, channels, hours)

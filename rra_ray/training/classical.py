@@ -1,0 +1,97 @@
+"""Fitting a classical model to each fold, in one step."""
+
+import io
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from rra_ray.config.train import TrialSettings
+from rra_ray.data.features import Array, Features, select_columns
+from rra_ray.data.folds import Fold
+from rra_ray.data.schema import Schema
+from rra_ray.errors import UserError
+from rra_ray.models.classical.classifier import Classifier, Sample, classifier_type
+from rra_ray.models.classical.summaries import Summariser
+from rra_ray.models.codes import read_code_vectors
+from rra_ray.training.job import Job
+from rra_ray.training.sampling import epoch_rows, positive_weight
+from rra_ray.training.team import Shard, Team
+
+_LOSS_STAYS = 512
+
+
+class ClassicalLearner:
+    max_epochs = 1
+    parameters: int | None = None
+
+    def __init__(self, job: Job, folds: Sequence[Fold], shard: Shard, team: Team) -> None:
+        self._job, self._folds, self._shard = job, folds, shard
+        self._summarise = training_summariser(job.settings, job.schema)
+        own = self._summarise(shard.features.map(lambda part: part.cpu().numpy()))
+        # Every worker of a team gathers all stays, in the roster's order, and fits the same model.
+        summaries = np.zeros((len(shard.roster), own.shape[1]), own.dtype)
+        rows = np.flatnonzero(shard.place_of >= 0)
+        summaries[rows] = own[shard.place_of[rows]]
+        self._summaries = team.sum(torch.from_numpy(summaries)).cpu().numpy()
+        self._fitted: dict[int, Classifier] = {}
+
+    def train_epoch(self, epoch: int, folds: Sequence[int]) -> list[float]:
+        return [self._fit(fold) for fold in folds]
+
+    def _fit(self, fold: int) -> float:
+        settings, labels = self._job.settings, self._shard.roster.labels
+        entropy = (self._job.seed, fold)
+        rows = epoch_rows(self._folds[fold].train, labels, settings.train, entropy)
+        weight = positive_weight(labels[self._folds[fold].train], settings.train)
+        sample = Sample(self._summaries[rows], labels[rows], np.where(labels[rows], weight, 1.0))
+        seed = int(np.random.default_rng(entropy).integers(2**31))
+        self._fitted[fold] = classifier_type(settings.model).fit(settings.model, sample, seed)
+        # The rows are shuffled, so the first few estimate the loss at a fraction of the cost.
+        few = slice(_LOSS_STAYS)
+        logits = self._fitted[fold].logits(sample.summaries[few])
+        losses = np.logaddexp(0, np.where(sample.labels[few], -logits, logits))
+        return float(np.mean(sample.weights[few] * losses))
+
+    def risks(self, fold: int, rows: Array) -> Array:
+        return _risks(self._fitted[fold], self._summaries[rows[self._shard.owns(rows)]])
+
+    def export(self, fold: int) -> bytes:
+        arrays: dict[str, Any] = {"classifier": np.frombuffer(self._fitted[fold].dumps(), np.uint8)}
+        if self._summarise.code_vectors is not None:
+            arrays["code_vectors"] = self._summarise.code_vectors
+        np.savez(file := io.BytesIO(), allow_pickle=False, **arrays)
+        return file.getvalue()
+
+    def state(self, fold: int) -> Any:
+        """A fold has either finished or not begun."""
+
+    def restore(self, fold: int, state: Any) -> None:
+        """There is nothing to go on from."""
+
+
+class ClassicalPredictor:
+    def __init__(self, settings: TrialSettings, schema: Schema, weights: bytes) -> None:
+        family = classifier_type(settings.model)
+        try:
+            arrays = dict(np.load(io.BytesIO(weights), allow_pickle=False))
+            self._classifier = family.loads(arrays["classifier"].tobytes())
+        except Exception as error:  # Each library refuses a file with an error of its own.
+            raise UserError(f"The stored {settings.model.kind} model is damaged: {error}") from None
+        self._summarise = Summariser(settings, schema, arrays.get("code_vectors"))
+
+    def __call__(self, features: Features[Array]) -> Array:
+        return _risks(self._classifier, self._summarise(features))
+
+
+def training_summariser(settings: TrialSettings, schema: Schema) -> Summariser:
+    codes = select_columns(schema, settings.inputs).codes
+    return Summariser(settings, schema, read_code_vectors(settings.model, codes))
+
+
+def _risks(classifier: Classifier, summaries: Array) -> Array:
+    if not len(summaries):
+        return np.empty(0)
+    # Beyond these logits a 64-bit risk would round to 0 or 1.
+    return np.asarray(1 / (1 + np.exp(-classifier.logits(summaries).clip(-700, 36))))

@@ -1,0 +1,71 @@
+"""Every model, small, and the few calls that the contract makes on each."""
+
+import numpy as np
+import pandas as pd
+import torch
+
+from rra_ray.config.model import (
+    CLASSICAL_MODELS,
+    FUSIONS,
+    SEQUENCE_NETWORKS,
+    STATIC_ENCODERS,
+    TEMPORAL_ENCODERS,
+)
+from rra_ray.training.lockstep import Lockstep
+from rra_ray.training.team import Team
+from tests.helpers import TINY, load_shard, make_job
+
+OWN = "examples.own_parts"
+SMALL = TINY | {"filters": 4, "units": 8, "code_width": 4, "trees": 8, "min_leaf": 5}
+_CHANGES = {
+    **{f"fusion-{name}": {"fusion": name} for name in FUSIONS},
+    **{f"static-{name}": {"static": name, "temporal": "cnn"} for name in STATIC_ENCODERS},
+    **{
+        f"{name}-{'each' if each else 'shared'}": {
+            "temporal": name,
+            "per_channel": each,
+            "fusion": "concat",
+        }
+        for name in TEMPORAL_ENCODERS
+        for each in (False, True)
+    },
+    "mixed": {"continuous": "gru", "discrete": "cnn", "layers": 2, "fusion": "cgrn"},
+    **{name: {"kind": name} for name in (*SEQUENCE_NETWORKS, *CLASSICAL_MODELS)},
+    "logistic-l1-rich": {"kind": "logistic", "penalty": "l1", "summary": "rich"},
+    "svm-l1-windows": {"kind": "svm", "penalty": "l1", "summary": "windows", "c": 0.05},
+    "own-network": {"kind": f"{OWN}:MeanAndLast", "options": {"hidden": 12}},
+    "own-parts": {
+        "static": f"{OWN}:NormedStatic",
+        "temporal": f"{OWN}:Recency",
+        "fusion": f"{OWN}:StaticGate",
+    },
+}
+MODELS = {name: SMALL | changes for name, changes in _CHANGES.items()}
+CLASSICAL = [name for name, model in MODELS.items() if model.get("kind") in CLASSICAL_MODELS]
+NETWORKS = [name for name in MODELS if name not in CLASSICAL]
+ALL_INPUTS = {"masks": True, "codes": True}
+
+
+def job_for(name, dataset, folder, *, model=None, **options):
+    defaults = {"folds": 2, "max_epochs": 1, "batch_size": 64, "inputs": ALL_INPUTS}
+    return make_job(dataset, folder, model=MODELS[name] | (model or {}), **defaults | options)
+
+
+def train(dataset, job, team=None, rows=slice(None)):
+    """The finished run."""
+    team = team or Team()
+    run = Lockstep(job, load_shard(dataset, job, team, rows), team)
+    while not run.step().finished:
+        pass
+    team.wait()
+    return run
+
+
+def validation_risks(job):
+    return pd.read_parquet(job.folder.predictions("validation")).set_index("stay_id")
+
+
+def tiny_batch(shard):
+    """Four positive and four negative stays."""
+    labels = shard.labels.numpy()
+    return torch.from_numpy(np.concatenate([np.flatnonzero(labels == v)[:4] for v in (0, 1)]))
