@@ -1,9 +1,26 @@
-"""Writing files so that an interruption leaves the old content or the new, never a part."""
+"""Files on a disk or in a bucket, written so that an interruption never leaves a part of one."""
 
 import os
+import re
+import shutil
 from pathlib import Path
 
+from rra_ray.bucket import BucketPath
 from rra_ray.errors import UserError
+
+Location = Path | BucketPath
+
+
+def locate(place: str | Location) -> Location:
+    if "://" not in str(place):
+        return local_path(str(place))
+    url = re.fullmatch(r"(s3|gs)://([^/@?]+(?:/[^?]*?)?)/*", str(place))
+    if not url:
+        raise UserError(
+            "A URL must have the form s3://BUCKET/PATH or gs://BUCKET/PATH. Give credentials and "
+            "an endpoint in the environment (AWS_ENDPOINT_URL), where no study records them."
+        )
+    return BucketPath(url[1], url[2])
 
 
 def local_path(location: str | Path) -> Path:
@@ -12,17 +29,42 @@ def local_path(location: str | Path) -> Path:
     return Path(location).expanduser().absolute()
 
 
-def write_atomically(path: Path, content: bytes | str) -> None:
+def write_atomically(path: Location, content: bytes | str) -> None:
+    content = content.encode() if isinstance(content, str) else content
+    if isinstance(path, BucketPath):
+        return path.write_bytes(content)
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.partial")
-    with partial.open("wb") as file:
-        file.write(content.encode() if isinstance(content, str) else content)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
-def check_format(found: object, newest: int, path: Path) -> None:
+def files_under(folder: Location) -> dict[Location, int]:
+    """Every file below a folder, in order of path, with its size."""
+    if isinstance(folder, BucketPath):
+        return dict(sorted(folder.sizes().items()))
+    return {file: file.stat().st_size for file in sorted(folder.rglob("[!.]*")) if file.is_file()}
+
+
+def copy_folder(source: Location, target: Location) -> None:
+    for file in files_under(source):
+        write_atomically(target / str(file).removeprefix(f"{source}/"), file.read_bytes())
+
+
+def remove_folder(folder: Location) -> None:
+    if isinstance(folder, BucketPath):
+        folder.filesystem.delete_dir_contents(folder.key, missing_dir_ok=True)
+    elif folder.exists():
+        shutil.rmtree(folder)
+
+
+def check_format(found: object, newest: int, path: Location) -> None:
     if not isinstance(found, int):
         raise UserError(f"{path} has no format_version, so rra-ray did not write it.")
     if found > newest:

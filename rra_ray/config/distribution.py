@@ -41,7 +41,12 @@ class Distribution(Settings):
         share = Random(f"{stream}/{index}").random()
         low, high = self.extremes
         value = low + share * (high - low) if self.uniform else low * math.pow(high / low, share)
-        return min(high, max(low, float(f"{value:.4g}")))
+        return self.rounded(value)
+
+    def rounded(self, value: float) -> float:
+        """Four digits, so that the value a table prints is the value that was used."""
+        low, high = self.extremes
+        return float(min(high, max(low, float(f"{value:.4g}"))))
 
 
 def deal(values: tuple[Any, ...], stream: str, index: int) -> Any:

@@ -1,28 +1,28 @@
 """What a worker is asked to do and what it answers. Imports no torch."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from rra_ray.config.base import Settings
 from rra_ray.config.train import TrialSettings
 from rra_ray.data.folds import FoldPlan
 from rra_ray.data.schema import Schema
+from rra_ray.storage import Location
 
 
 @dataclass(frozen=True)
 class RunFolder:
     """The files of one configuration fitted with one seed."""
 
-    path: Path
+    path: Location
 
     @property
-    def checkpoint(self) -> Path:
+    def checkpoint(self) -> Location:
         return self.path / "checkpoint.pt"
 
-    def predictions(self, split: str) -> Path:
+    def predictions(self, split: str) -> Location:
         return self.path / f"{split}.parquet"
 
-    def weights(self, fold: int) -> Path:
+    def weights(self, fold: int) -> Location:
         return self.path / f"fold-{fold}.weights"
 
 

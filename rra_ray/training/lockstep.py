@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 import torch
 from torch import Tensor
 
 from rra_ray.data.features import Array
 from rra_ray.data.folds import Fold
+from rra_ray.parquet import parquet_bytes
 from rra_ray.storage import write_atomically
 from rra_ray.training.job import Diverged, EpochResult, Job
 from rra_ray.training.learner import build_learner, load_predictor
@@ -121,9 +121,7 @@ class Lockstep:
         fold_of_row = np.repeat(np.arange(len(folds)), [len(own) for own in rows])
         table = self._shard.roster.table.take(np.concatenate(rows))
         table = table.append_column("fold", pa.array(fold_of_row))
-        table = table.append_column("risk", pa.array(np.concatenate(risks)))
-        pq.write_table(table, file := io.BytesIO())
-        return file.getvalue()
+        return parquet_bytes(table.append_column("risk", pa.array(np.concatenate(risks))))
 
     def _checkpoint(self, result: EpochResult) -> bytes:
         state = {
@@ -135,7 +133,8 @@ class Lockstep:
         return file.getvalue()
 
     def _restore(self) -> None:
-        state = torch.load(self.job.folder.checkpoint, map_location="cpu", weights_only=True)
+        file = io.BytesIO(self.job.folder.checkpoint.read_bytes())
+        state = torch.load(file, map_location="cpu", weights_only=True)
         self.last = EpochResult(**state["last"])
         self._best = {fold: _Best(**best) for fold, best in enumerate(state["best"])}
         for fold, own in state["training"].items():

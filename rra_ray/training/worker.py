@@ -43,3 +43,7 @@ class Worker:
             return error
         self._team.wait()
         return run.last
+
+
+def lone_worker(stays: pa.Table, roster: Roster, *, gpu: bool) -> Worker:
+    return Worker(stays, roster, Team(torch.device("cuda" if gpu else "cpu")))

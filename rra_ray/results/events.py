@@ -1,0 +1,57 @@
+"""TensorBoard event files: a run's curves per fold, and its row of the HParams table."""
+
+import io
+from statistics import fmean
+from typing import Any
+
+from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.plugins.hparams.summary_v2 import hparams_pb
+from tensorboard.summary.writer.record_writer import RecordWriter
+
+from rra_ray.config.dotted import flatten
+from rra_ray.results.run import Epoch, Run
+from rra_ray.results.study import Study
+from rra_ray.storage import Location, write_atomically
+
+_CURVES = ("auc", "loss")
+_AT_BEST = ("accuracy", "precision", "recall", "auprc")
+
+
+def events_folder(study: Study, run: Run) -> Location:
+    """Its name is what TensorBoard lists."""
+    words = [f"{key.rpartition('.')[2]}={value}" for key, value in run.searched.items()]
+    words += [f"seed={run.seed}"] * (study.space.seeds > 1)
+    name = " ".join([run.trial, *words[-4:]]).replace("/", "_")
+    return study.path / "curves" / name[:150]
+
+
+def write_events(study: Study, run: Run) -> None:
+    """Add the run's latest state as a file of its own: buckets cannot append, nor can it repeat."""
+    if not run.epochs:
+        return
+    last = run.epochs[-1]
+    summaries = [_scalars(run, last)]
+    if last.epoch == 1 or run.status != "running":
+        summaries.append(hparams_pb(_hparams(study, run), f"{study.path.name}/{run.key}"))
+    writer = RecordWriter(file := io.BytesIO())
+    for summary in summaries:
+        event = Event(wall_time=last.ended_at, step=last.epoch, summary=summary)
+        writer.write(event.SerializeToString())
+    name = f"events.out.tfevents.{last.epoch:05}"
+    write_atomically(events_folder(study, run) / name, file.getvalue())
+
+
+def _scalars(run: Run, last: Epoch) -> Summary:
+    best = [run.epochs[epoch - 1].folds[fold] for fold, epoch in enumerate(last.best_epochs)]
+    values = {"best/auc": last.score}
+    values |= {f"best/{name}": fmean(fold[name] for fold in best) for name in _AT_BEST}
+    for fold, own in last.folds.items():
+        values |= {f"fold_{name}/{fold}": own[name] for name in _CURVES}
+    return Summary(value=[Summary.Value(tag=tag, simple_value=v) for tag, v in values.items()])
+
+
+def _hparams(study: Study, run: Run) -> dict[str, Any]:
+    values = {"variant": run.variant, "trial": run.trial, "seed": run.seed, "label": study.label}
+    values |= {"status": run.status} | flatten(study.settings(run).model_dump(mode="json"))
+    return {k: v if isinstance(v, bool | int | float) else str(v) for k, v in values.items()}

@@ -1,0 +1,82 @@
+"""The record of one trial fitted with one seed, and of a trial over all its seeds."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from rra_ray.config.space import slug
+from rra_ray.training.job import EpochResult
+
+Status = Literal["running", "finished", "pruned", "failed"]
+
+
+class Epoch(EpochResult):
+    seconds: float
+    """Wall time, set-up and checkpoint included."""
+    ended_at: float
+
+
+class Run(BaseModel):
+    variant: str
+    index: int
+    outer_fold: int | None = None
+    seed: int
+    searched: dict[str, Any] = Field(default_factory=dict)
+    prunable: bool = True
+    status: Status = "running"
+    error: str | None = None
+    retry: bool = False
+    """Failed for a reason that may pass, unlike divergence, so a resumed study tries it again."""
+    epochs: list[Epoch] = Field(default_factory=list)
+
+    @property
+    def trial(self) -> str:
+        outer = "" if self.outer_fold is None else f"-outer{self.outer_fold}"
+        return f"{slug(self.variant)}-{self.index:03}{outer}"
+
+    @property
+    def key(self) -> str:
+        return f"{self.trial}/seed-{self.seed}"
+
+    @property
+    def ladder(self) -> tuple[str, int | None]:
+        """Trials compete only within one variant and one outer fold."""
+        return self.variant, self.outer_fold
+
+    @property
+    def score(self) -> float:
+        return self.epochs[-1].score
+
+
+@dataclass(frozen=True)
+class Trial:
+    runs: list[Run]
+    """The searched run, then its repeats with further seeds."""
+
+    @property
+    def first(self) -> Run:
+        return self.runs[0]
+
+    @property
+    def status(self) -> Status:
+        statuses = {run.status for run in self.runs}
+        order: tuple[Status, ...] = ("failed", "running", "pruned", "finished")
+        return next(status for status in order if status in statuses)
+
+    @property
+    def auc(self) -> float:
+        return fmean(run.score for run in self.runs)
+
+
+def group_trials(runs: Iterable[Run]) -> dict[str, Trial]:
+    trials: dict[str, Trial] = {}
+    for run in sorted(runs, key=lambda run: (run.index, run.trial, run.seed)):
+        trials.setdefault(run.trial, Trial([])).runs.append(run)
+    return trials
+
+
+def best_trial(trials: Iterable[Trial], status: Status = "finished") -> Trial | None:
+    return max((t for t in trials if t.status == status), key=lambda t: t.auc, default=None)

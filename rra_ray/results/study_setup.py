@@ -1,0 +1,87 @@
+"""Creating a study folder, or checking that the one there is the same study."""
+
+import hashlib
+import json
+import os
+import platform
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from rra_ray.config.dotted import flatten
+from rra_ray.config.space import SearchSpace, slug
+from rra_ray.data.dataset import Dataset
+from rra_ray.errors import UserError
+from rra_ray.results.study import DEMO_DATASET, DataNote, Study, StudyFile
+from rra_ray.storage import Location, copy_folder, files_under, locate, write_atomically
+
+_LIBRARIES = ("rra-ray", "torch", "ray", "numpy", "pandas", "pyarrow", "scikit-learn", "lightgbm")
+
+
+def default_location(space: SearchSpace, dataset: Dataset) -> Location:
+    # Defaults stay out of the hash, so that a release with a new setting still finds the study.
+    settings = space.model_dump(mode="json", exclude_defaults=True)
+    identity = json.dumps([settings, dataset.manifest.fingerprint], sort_keys=True)
+    digest = hashlib.sha256(identity.encode()).hexdigest()[:8]
+    return locate(os.environ.get("RRA_RUNS") or "runs") / f"{slug(space.name)}-{digest}"
+
+
+def claim_folder(path: Location) -> None:
+    if not (path / "study.yaml").exists() and files_under(path):
+        raise UserError(f"{path} holds other files and is not a study; choose another --out.")
+    if isinstance(path, Path):
+        # Predictions are patient data.
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+
+def check_same_study(path: Location, space: SearchSpace, dataset: Dataset) -> None:
+    """More trials, more time and more variants extend a study. Anything else would falsify it."""
+    if not (path / "study.yaml").exists() or not (stored := Study(path)).runs:
+        return
+    old, new = (_fixed_settings(own, list(stored.space.variants)) for own in (stored.space, space))
+    differences = [
+        f"{key} was {old.get(key, 'absent')} and is now {new.get(key, 'absent')}"
+        for key in sorted(old.keys() | new.keys())
+        if old.get(key, "absent") != new.get(key, "absent")
+    ]
+    if space.trials < stored.space.trials:
+        differences.append(f"trials was {stored.space.trials} and cannot fall to {space.trials}")
+    if dataset.manifest.fingerprint != stored.record.data.fingerprint:
+        differences.append(f"the data differ from those at {stored.record.data.path or path}")
+    if differences:
+        raise UserError(
+            f"{path} holds a different study: {'; '.join(differences)}. "
+            "Restore that, or choose another --out."
+        )
+
+
+def write_study(path: Location, space: SearchSpace, dataset: Dataset, *, demo: bool) -> Study:
+    manifest = dataset.manifest
+    record = StudyFile(
+        settings=space,
+        data=DataNote(
+            path=None if demo else str(dataset.path),
+            fingerprint=manifest.fingerprint,
+            label=manifest.label,
+            simulated=manifest.simulated,
+        ),
+        versions={"python": platform.python_version()} | {n: version(n) for n in _LIBRARIES},
+    )
+    content = record.model_dump(mode="json")
+    write_atomically(path / "study.yaml", yaml.safe_dump(content, sort_keys=False))
+    write_atomically(path / "manifest.json", manifest.model_dump_json(indent=2))
+    if demo:
+        copy_folder(dataset.path, path / DEMO_DATASET)
+    return Study(path, trust_code=True)
+
+
+def _fixed_settings(space: SearchSpace, variants: list[str]) -> dict[str, Any]:
+    values = space.model_dump(mode="json", exclude={"trials", "budget_minutes"})
+    values["variants"] = {
+        name: arm | {"published": None}
+        for name, arm in values["variants"].items()
+        if name in variants
+    }
+    return flatten(values)

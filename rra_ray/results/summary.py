@@ -1,0 +1,37 @@
+"""Each variant's best trial, as mean and standard deviation over its folds."""
+
+import pandas as pd
+
+from rra_ray.config.space import Published
+from rra_ray.results.study import Study
+from rra_ray.training.metrics import METRICS
+
+
+def published_figures(study: Study, variant: str) -> Published | None:
+    """A paper's figures for the variant, if this study ran on the cohort that they belong to."""
+    published, manifest = study.space.variants[variant].published, study.manifest
+    applies = published and (published.source, published.cohort) == (
+        manifest.source,
+        manifest.cohort,
+    )
+    return published if applies else None
+
+
+def best_trials_table(study: Study, split: str = "validation") -> pd.DataFrame:
+    """Indexed by variant, best validation AUC first, with the columns METRIC and METRIC_sd."""
+    rows = {}
+    for variant, trial in sorted(study.best_trials().items(), key=lambda item: -item[1].auc):
+        name, folds = trial.first.trial, study.folds
+        own = folds.loc[(folds["trial"] == name) & (folds["split"] == split), list(METRICS)]
+        rows[variant] = (
+            {"trial": name} | own.mean().to_dict() | own.std().add_suffix("_sd").to_dict()
+        )
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("variant")
+
+
+def always_no_accuracy(study: Study, split: str = "validation") -> float:
+    """What answering "no" for every stay scores, averaged over folds as accuracy is."""
+    predictions = study.predictions
+    trial = study.winner.first.trial if study.winner else None
+    own = predictions[(predictions["trial"] == trial) & (predictions["split"] == split)]
+    return 1 - float(own.groupby("fold")["label"].mean().mean())
