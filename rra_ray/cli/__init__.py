@@ -1,19 +1,25 @@
 """Commands that parse, call and print. Each imports its work only when it runs."""
 
+import signal
 from typing import Any
 
 import click
 
 from rra_ray.cli.prepare import prepare
+from rra_ray.cli.tune import tune
 from rra_ray.errors import UserError
 
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
+        # A scheduler's SIGTERM then tidies up as Ctrl-C does.
+        previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             return super().invoke(ctx)
         except (UserError, OSError) as error:
             raise click.ClickException(str(error)) from None
+        finally:
+            signal.signal(signal.SIGTERM, previous)
 
 
 @click.group(cls=_Commands)
@@ -23,3 +29,4 @@ def main() -> None:
 
 
 main.add_command(prepare)
+main.add_command(tune)

@@ -1,0 +1,56 @@
+"""`rra-ray tune`."""
+
+from typing import Any
+
+import click
+
+_EXAMPLES = """\b
+Examples:
+  rra-ray tune fusion                  (a demo on simulated stays)
+  rra-ray tune search_spaces/fusion.yaml --data p12
+  rra-ray tune fusion --data p12 --set trials=4 --set train.max_epochs=20
+"""
+
+
+@click.command(epilog=_EXAMPLES)
+@click.argument("space", type=click.Path())
+@click.option("--data", type=click.Path(), envvar="RRA_DATA", help="A prepared dataset.")
+@click.option("--out", type=click.Path(), help="The study folder.  [default: runs/NAME-HASH]")
+@click.option(
+    "--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Override a setting."
+)
+@click.option(
+    "--workers-per-trial",
+    type=click.IntRange(1),
+    default=1,
+    help="Train each trial with DDP on this many workers.",
+)
+@click.option(
+    "--trials-per-gpu",
+    type=click.IntRange(1, 100),
+    help="One-worker trials that share a GPU.  [default: 2]",
+)
+@click.option("--address", help="The Ray cluster to join.")
+def tune(space: str, data: str | None, assignments: tuple[str, ...], **options: Any) -> None:
+    """Run a search, or continue an interrupted one.
+
+    SPACE is a YAML file or the name of a bundled one. Without --data (or RRA_DATA) this is a short
+    demo on simulated stays.
+    """
+    from rra_ray.config.space_file import load_space, parse_overrides
+
+    overrides = parse_overrides(assignments)
+    # A bad file is refused here, before the slow imports.
+    load_space(space, overrides, demo=not data)
+
+    from rra_ray.cli.tune_view import live_progress, show_results
+    from rra_ray.search.tune import tune as run_search
+
+    given = {name: value for name, value in options.items() if value is not None}
+    try:
+        with live_progress(demo=not data) as progress:
+            study = run_search(space, data, overrides=overrides, progress=progress, **given)
+    except KeyboardInterrupt:
+        click.echo("Interrupted. Run the same command again to continue.", err=True)
+        raise click.exceptions.Exit(130) from None
+    show_results(study)

@@ -1,0 +1,137 @@
+"""What `rra-ray tune` shows."""
+
+import os
+import shlex
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from rich import box
+from rich.console import Console, Group
+from rich.live import Live
+from rich.progress import BarColumn, Progress, SpinnerColumn, TimeElapsedColumn
+from rich.table import Table
+from rich.text import Text
+
+from rra_ray.results.final_model import read_card
+from rra_ray.results.study import Study
+from rra_ray.results.summary import always_no_accuracy, best_trials_table, published_figures
+from rra_ray.search.status import Status
+from rra_ray.storage import Location
+
+_LOG_SECONDS = 30
+_SHOWN = {"accuracy": "ACC", "precision": "Precision", "recall": "Recall", "auc": "AUC"}
+_PUBLISHED = {
+    "accuracy": "ACC",
+    "macro_precision": "Macro precision",
+    "macro_recall": "Macro recall",
+    "auc": "AUC",
+}
+
+
+def plain_console(*, stderr: bool = False) -> Console:
+    """Users' names are printed as they are, and a pipe gets unwrapped lines."""
+    console = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    if not console.is_terminal:
+        console.width = 200
+    return console
+
+
+def shell_word(location: Location) -> str:
+    nearby = isinstance(location, Path) and location.is_relative_to(Path.cwd())
+    word = os.path.relpath(str(location)) if nearby else str(location)
+    return shlex.quote(f"./{word}" if word.startswith("-") else word)
+
+
+class _Narrator:
+    """Puts a status into words, timing each stage from its first completed epoch."""
+
+    def __init__(self) -> None:
+        self.stage = ""
+        self._first = self._latest = (0.0, -1)
+
+    def words(self, status: Status) -> str:
+        now = (time.monotonic(), status.epochs)
+        if status.stage != self.stage:
+            self.stage, self._first, self._latest = status.stage, now, now
+        elif status.epochs > self._latest[1]:
+            self._latest = now
+        parts = [f"{count} {name}" for name, count in sorted(status.trials.items())]
+        if status.best_auc is not None:
+            parts.append(f"best AUC {status.best_auc:.3f}")
+        if status.expected_epochs and self._latest != self._first:
+            pace = (self._latest[0] - self._first[0]) / (self._latest[1] - self._first[1])
+            parts.append(f"about {duration(pace * (status.expected_epochs - status.epochs))} left")
+        return ", ".join(parts)
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+@contextmanager
+def live_progress(*, demo: bool) -> Iterator[Callable[[Status], None]]:
+    """A live view on a terminal; elsewhere a line for each stage and one every half minute."""
+    console, narrator = plain_console(stderr=True), _Narrator()
+    if demo:
+        console.print("No --data given: this is a demo on SIMULATED stays.")
+    bar = Progress(SpinnerColumn(), "{task.description}", BarColumn(), TimeElapsedColumn())
+    task = bar.add_task("Checking the models", total=None)
+    logged_at = 0.0
+
+    def show(status: Status) -> None:
+        nonlocal logged_at
+        due = status.stage != narrator.stage or time.monotonic() - logged_at > _LOG_SECONDS
+        words = narrator.words(status)
+        total = status.expected_epochs and status.expected_epochs + 0.01
+        bar.update(task, description=status.stage, completed=status.epochs, total=total)
+        live.update(Group(bar, Text(f"  {words}")))
+        if due and not console.is_terminal:
+            logged_at = time.monotonic()
+            console.print(f"{status.stage}: {words}" if words else status.stage)
+
+    with Live(bar, console=console, transient=True, refresh_per_second=2) as live:
+        yield show
+
+
+def show_results(study: Study) -> None:
+    console, best = plain_console(), best_trials_table(study)
+    data = "SIMULATED data" if study.manifest.simulated else study.manifest.source
+    console.print(f"\n{study.space.name}: {study.label} ({data})", style="bold")
+    console.print(f"Each variant's best trial: validation mean ± sd over {study.space.folds} folds")
+    table = _table("Variant", "Best settings", *_SHOWN.values())
+    paper = _table("Variant", *(f"{name}: ours, published" for name in _PUBLISHED.values()))
+    trials = study.best_trials()
+    for variant, row in zip(best.index, best.to_dict("records"), strict=True):
+        searched = trials[variant].first.searched
+        settings = " ".join(f"{key.rpartition('.')[2]}={value}" for key, value in searched.items())
+        table.add_row(variant, settings, *(f"{row[m]:.3f}±{row[f'{m}_sd']:.3f}" for m in _SHOWN))
+        if published := published_figures(study, variant):
+            theirs = published.model_dump()
+            cells = (f"{row[m]:.3f}, {theirs[m]:.3f}" if theirs[m] else "" for m in _PUBLISHED)
+            paper.add_row(variant, *cells)
+    for variant in study.space.variants.keys() - trials.keys():
+        table.add_row(variant, "every trial failed")
+    table.add_row("always no", "", f"{always_no_accuracy(study):.3f}", style="dim")
+    console.print(table, *[paper] * bool(paper.rows))
+    counts = Counter(study.trials["status"])
+    card, folder = read_card(study), shell_word(study.path)
+    console.print(
+        "These figures are optimistic: the same stays chose the epoch, threshold and trial.\n"
+        f"Trials: {', '.join(f'{count} {name}' for name, count in sorted(counts.items()))}.\n"
+        f"Final model: {card.trial}, retrained on all development stays "
+        f"(epochs: {card.epochs}, workers: {card.workers}).\n\n"
+        f"Next:\n  tensorboard --logdir {folder}",
+        soft_wrap=True,
+    )
+
+
+def _table(*headers: str) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for header in headers:
+        table.add_column(header, overflow="fold", no_wrap=header in _SHOWN.values())
+    return table

@@ -1,0 +1,54 @@
+"""Starting Ray on this machine or joining a cluster, and what machines that gives."""
+
+import tempfile
+from collections.abc import Sequence
+
+import ray
+import torch
+from ray._private.state import state
+from ray._private.utils import get_num_cpus
+
+from rra_ray.errors import UserError
+from rra_ray.search.placement import Node
+
+_MAX_NODES_PER_GROUP = 1000
+
+
+def this_machine() -> Node:
+    # Ray would count GPUs that a CPU build of torch cannot use.
+    return Node(get_num_cpus(), torch.cuda.device_count())
+
+
+def connect(address: str | None, modules: Sequence[str]) -> None:
+    runtime_env = {"py_modules": list(modules)} if modules else None
+    if address is None:
+        machine = this_machine()
+        ray.init(
+            address="local",
+            include_dashboard=False,
+            num_cpus=int(machine.cpus),
+            num_gpus=int(machine.gpus),
+            runtime_env=runtime_env,
+            _temp_dir=tempfile.gettempdir(),
+        )
+        return
+    try:
+        ray.init(address=address, runtime_env=runtime_env)
+    except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
+        raise UserError(f"Cannot join the Ray cluster at {address}: {error}") from None
+
+
+def nodes() -> list[Node]:
+    """The machines there are, or those that an autoscaler may start if that is more."""
+    alive = [_node(node["Resources"]) for node in ray.nodes() if node["Alive"]]
+    config = state.get_cluster_config()
+    possible = [
+        _node(dict(group.resources))
+        for group in (config.node_group_configs if config else ())
+        for _ in range(group.max_count if group.max_count >= 0 else _MAX_NODES_PER_GROUP)
+    ]
+    return max(alive, possible, key=len)
+
+
+def _node(resources: dict[str, float]) -> Node:
+    return Node(resources.get("CPU", 0), resources.get("GPU", 0))

@@ -1,0 +1,45 @@
+"""The machines at a study's disposal: how many trials fit now, and the crews that serve them."""
+
+import time
+
+from rra_ray.search import cluster
+from rra_ray.search.crew import Crew
+from rra_ray.search.placement import Placement
+from rra_ray.search.shards import Shards
+
+_RECOUNT_SECONDS = 2
+
+
+class Fleet:
+    def __init__(self, shards: Shards, *, embedded: bool) -> None:
+        self.shards, self._embedded = shards, embedded
+        self._nodes, self._counted_at = cluster.nodes(), time.monotonic()
+        self._idle: list[Crew] = []
+        self._busy: dict[str, Crew] = {}
+
+    def slots(self, placement: Placement) -> int:
+        """Nodes come and go. One trial may always wait for them."""
+        if time.monotonic() - self._counted_at > _RECOUNT_SECONDS:
+            self._nodes, self._counted_at = cluster.nodes(), time.monotonic()
+        return max(1, placement.slots(self._nodes))
+
+    def lease(self, user: str, placement: Placement) -> Crew:
+        self.make_room(placement)
+        shards = self.shards.split(placement.workers)
+        crew = self._idle.pop() if self._idle else Crew(placement, shards, embedded=self._embedded)
+        self._busy[user] = crew
+        return crew
+
+    def release(self, user: str, *, keep: bool) -> None:
+        """A crew that no run needs leaves, since a busy one may be waiting for its machines."""
+        if crew := self._busy.pop(user, None):
+            self._idle.append(crew)
+            if not keep or len(self._busy) >= self.slots(crew.placement):
+                self.make_room(None)
+
+    def make_room(self, placement: Placement | None) -> None:
+        """Dismiss the idle crews that cannot serve `placement`."""
+        for crew in self._idle:
+            if crew.placement != placement:
+                crew.dismiss()
+        self._idle = [crew for crew in self._idle if crew.placement == placement]

@@ -1,0 +1,62 @@
+"""Where trials run, given the machines there are."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rra_ray.errors import UserError
+
+
+@dataclass(frozen=True)
+class Node:
+    cpus: float
+    gpus: float
+
+
+@dataclass(frozen=True)
+class Placement:
+    workers: int
+    """For each trial."""
+    gpu_share: float
+    """Of one GPU, for each worker; 0 on CPUs. A worker also takes one CPU."""
+
+    @property
+    def resources(self) -> dict[str, float]:
+        return {"CPU": 1, "GPU": self.gpu_share} if self.gpu_share else {"CPU": 1}
+
+    def slots(self, nodes: Sequence[Node]) -> int:
+        """How many trials fit at once."""
+        per_gpu = round(1 / self.gpu_share) if self.gpu_share else None
+        room = (min(n.cpus, n.gpus * per_gpu) if per_gpu else n.cpus for n in nodes)
+        return sum(map(math.floor, room)) // self.workers
+
+    def describe(self, nodes: Sequence[Node]) -> str:
+        unit = "one CPU" if not self.gpu_share else "one GPU"
+        if 0 < self.gpu_share < 1:
+            unit = f"1/{round(1 / self.gpu_share)} of a GPU"
+        each = unit if self.workers == 1 else f"{self.workers} DDP workers with {unit} each"
+        return f"{self.slots(nodes)} at a time, on {each}"
+
+
+CLASSICAL = Placement(workers=1, gpu_share=0)
+
+
+def place_trials(nodes: Sequence[Node], workers: int, trials_per_gpu: int) -> Placement:
+    """GPUs are used if any node has one. NCCL refuses two ranks on one GPU, so DDP shares none."""
+    on_gpus = any(node.gpus for node in nodes)
+    # Ray counts in ten-thousandths, and three rounded-up thirds would not fit.
+    share = 1 if workers > 1 else math.floor(10_000 / trials_per_gpu) / 10_000
+    placement = Placement(workers, share if on_gpus else 0)
+    if not placement.slots(nodes):
+        room = Placement(1, placement.gpu_share).slots(nodes)
+        raise UserError(
+            f"--workers-per-trial is {workers}, but there is room for {room}: each worker needs "
+            f"a CPU{' and a GPU' if on_gpus else ''} of its own. Lower it or add machines."
+        )
+    return placement
+
+
+def place_retraining(nodes: Sequence[Node], trials: Placement) -> Placement:
+    """As many workers as a trial had, and at least two where two exist."""
+    pair = Placement(max(2, trials.workers), math.ceil(trials.gpu_share))
+    return pair if pair.slots(nodes) else Placement(1, pair.gpu_share)

@@ -1,0 +1,54 @@
+"""Checks that need torch but not Ray, and the user's own modules that they bring to light."""
+
+import shutil
+import sys
+import sysconfig
+import tempfile
+from pathlib import Path
+
+import pyarrow.compute as pc
+
+from rra_ray.config.space import SearchSpace
+from rra_ray.data.dataset import Dataset
+from rra_ray.data.features import encode
+from rra_ray.errors import UserError
+from rra_ray.parquet import read_parquet
+from rra_ray.training.learner import check_model
+
+_STAYS = 4
+
+
+def check_models(space: SearchSpace, dataset: Dataset) -> list[str]:
+    """Build and run each model once. Returns copies of the user's modules, to send to workers."""
+    before = set(sys.modules)
+    stays = read_parquet(dataset.files[0]).filter(pc.field("split") == "development")[:_STAYS]
+    schema = dataset.manifest.columns
+    checked = []
+    for variant, settings in space.extremes():
+        if (settings.model, settings.inputs) not in checked:
+            checked.append((settings.model, settings.inputs))
+            try:
+                check_model(settings, schema, encode(stays, schema, settings.inputs))
+            except UserError as error:
+                raise UserError(f"Variant {variant!r}: {error}") from None
+    return _copy_own_modules(set(sys.modules) - before)
+
+
+def _copy_own_modules(names: set[str]) -> list[str]:
+    """Only source files that were imported travel: the folder around them may hold patient data."""
+    installed = [Path(sysconfig.get_path("stdlib")), Path(__file__).parents[1]]
+    staging = Path(tempfile.mkdtemp())
+    for name in names:
+        file = Path(getattr(sys.modules[name], "__dict__", {}).get("__file__") or "")
+        if (
+            file.suffix != ".py"
+            or not file.is_absolute()
+            or any(map(file.is_relative_to, installed))
+        ):
+            continue
+        if not {"site-packages", "dist-packages"} & set(file.parts):
+            depth = name.count(".") + 1 + (file.name == "__init__.py")
+            copy = staging.joinpath(*file.parts[-depth:])
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, copy)
+    return [str(module) for module in staging.iterdir()]

@@ -1,0 +1,20 @@
+"""What `tune` hands to the driver process."""
+
+from dataclasses import dataclass
+
+from rra_ray.config.space import SearchSpace
+from rra_ray.storage import Location
+
+
+@dataclass(frozen=True)
+class Request:
+    space: SearchSpace
+    dataset: Location
+    study: Location
+    address: str | None
+    """None starts Ray on this machine alone."""
+    workers_per_trial: int
+    trials_per_gpu: int
+    import_folders: tuple[str, ...]
+    """Where the user's own models are looked for."""
+    dry_run: bool = False

@@ -1,0 +1,161 @@
+"""One Tuner over the runs that are left: Tune asks what to start and whether to go on."""
+
+import tempfile
+import time
+import uuid
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+import ray
+from ray import tune
+from ray.tune.schedulers import FIFOScheduler
+
+from rra_ray.data.folds import FoldPlan
+from rra_ray.results.ledger import Ledger
+from rra_ray.results.run import Epoch, Run
+from rra_ray.search.fleet import Fleet
+from rra_ray.search.ladders import Ladders
+from rra_ray.search.placement import Placement
+from rra_ray.search.plan import index_limit
+from rra_ray.search.trial import Assignment, Report, TrialActor
+from rra_ray.training.job import Diverged, Job
+
+RETRIES = 2
+
+
+class Round:
+    def __init__(
+        self,
+        ledger: Ledger,
+        runs: list[Run],
+        fleet: Fleet,
+        placement: Placement,
+        on_change: Callable[[int], None],
+    ) -> None:
+        self._ledger, self._fleet, self._placement = ledger, fleet, placement
+        self._space = ledger.study.space
+        self._ladders = Ladders(self._space, ledger.runs.values())
+        self._waiting = deque(runs)
+        self._active: dict[str, Run] = {}
+        self._on_change = on_change
+
+    def run(self) -> None:
+        # A trial that only passes orders to a crew needs no CPU, but Tune makes it hold something.
+        alone = self._placement.workers == 1
+        bundle = self._placement.resources if alone else {"node:__internal_head__": 0.001}
+        tune.Tuner(
+            tune.with_resources(TrialActor, tune.PlacementGroupFactory([bundle])),
+            tune_config=tune.TuneConfig(
+                search_alg=_Searcher(self),
+                scheduler=_Scheduler(self),
+                num_samples=len(self._waiting),
+                reuse_actors=True,
+                trial_dirname_creator=lambda trial: trial.trial_id,
+            ),
+            run_config=tune.RunConfig(
+                name=uuid.uuid4().hex,
+                storage_path=tempfile.gettempdir(),
+                failure_config=tune.FailureConfig(max_failures=RETRIES),
+                checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
+                verbose=0,
+            ),
+        ).fit()
+
+    def start_next(self, tune_id: str) -> Any:
+        if self._waiting and len(self._active) >= self._fleet.slots(self._placement):
+            return None
+        limit = index_limit(self._space, self._ledger.runs.values())
+        while self._waiting and self._waiting[0].index >= limit:
+            self._waiting.popleft()
+        if not self._waiting:
+            return tune.search.Searcher.FINISHED
+        run = self._active[tune_id] = self._waiting.popleft()
+        if run.key not in self._ledger.runs and run.seed == self._space.seed:
+            run.searched = self._draw(run)
+        self._ledger.begin(run)
+        self._on_change(len(self._waiting))
+        return {"assignment": ray.put(self._assign(run))}
+
+    def record(self, tune_id: str, report: Report) -> bool:
+        """Returns whether the run goes on."""
+        run, outcome = self._active[tune_id], report.outcome
+        if isinstance(outcome, Diverged):
+            run.status, run.error = "failed", f"Diverged. {outcome}"
+        elif outcome.epoch <= len(run.epochs):
+            return True
+        else:
+            run.epochs.append(Epoch(**dict(outcome), seconds=report.seconds, ended_at=time.time()))
+            if not self._ladders.keeps(
+                run, outcome.epoch, outcome.score, finished=outcome.finished
+            ):
+                run.status = "pruned"
+            elif outcome.finished:
+                run.status = "finished"
+        self._save(tune_id, run)
+        return run.status == "running"
+
+    def give_up(self, tune_id: str, error: str) -> None:
+        run = self._active[tune_id]
+        run.status, run.error, run.retry = "failed", error, True
+        self._save(tune_id, run)
+
+    def _save(self, tune_id: str, run: Run) -> None:
+        self._ledger.save(run)
+        if run.status != "running":
+            del self._active[tune_id]
+            self._fleet.release(run.key, keep=bool(self._waiting) or not self._active)
+        self._on_change(len(self._waiting))
+
+    def _draw(self, run: Run) -> dict[str, Any]:
+        if self._space.method != "tpe":
+            return self._space.sample(run.variant, run.index)
+        from rra_ray.search.tpe import suggest
+
+        return suggest(self._space, run, self._ledger.runs.values())
+
+    def _assign(self, run: Run) -> Assignment:
+        study, space = self._ledger.study, self._space
+        folds = FoldPlan(space.folds, space.seed, space.outer_folds, run.outer_fold)
+        job = Job(study.settings(run), study.manifest.columns, run.seed, folds, study.folder(run))
+        if self._placement.workers == 1:
+            return Assignment(job, len(run.epochs), shard=self._fleet.shards.split(1)[0])
+        crew = self._fleet.lease(run.key, self._placement)
+        return Assignment(job, len(run.epochs), mailbox=crew.mailbox)
+
+
+def last_line(error: object) -> str:
+    return str(error).strip().splitlines()[-1]
+
+
+class _Unsaved:
+    """Tune pickles its searcher and scheduler, for a restore that is never used here."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {}
+
+
+class _Searcher(_Unsaved, tune.search.Searcher):
+    def __init__(self, owner: Round) -> None:
+        tune.search.Searcher.__init__(self)
+        self._round = owner
+
+    def suggest(self, trial_id: str) -> Any:
+        return self._round.start_next(trial_id)
+
+    def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
+        pass
+
+
+class _Scheduler(_Unsaved, FIFOScheduler):
+    def __init__(self, owner: Round) -> None:
+        FIFOScheduler.__init__(self)
+        self._round = owner
+
+    def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
+        return self.CONTINUE if self._round.record(trial.trial_id, result["report"]) else self.STOP
+
+    def on_trial_error(self, tune_controller: Any, trial: Any) -> None:
+        self._round.give_up(
+            trial.trial_id, last_line(trial.get_pickled_error() or trial.get_error())
+        )

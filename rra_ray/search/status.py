@@ -1,0 +1,34 @@
+"""How far a search has come."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from statistics import fmean
+
+from rra_ray.config.space import SearchSpace
+from rra_ray.results.run import Run
+
+
+@dataclass(frozen=True)
+class Status:
+    stage: str
+    trials: Mapping[str, int] = field(default_factory=dict)
+    """How many runs are waiting, running, finished, pruned and failed."""
+    epochs: int = 0
+    expected_epochs: float | None = None
+    best_auc: float | None = None
+
+
+def search_status(stage: str, space: SearchSpace, runs: list[Run], waiting: int) -> Status:
+    """Runs yet to end are expected to last as long as those that have."""
+    ended = [len(run.epochs) for run in runs if run.status in ("finished", "pruned")]
+    typical = fmean(ended) if ended else min(space.train.max_epochs, 2 * space.train.patience)
+    done = sum(len(run.epochs) for run in runs)
+    ahead = sum(max(1, typical - len(run.epochs)) for run in runs if run.status == "running")
+    return Status(
+        stage,
+        trials=Counter[str](run.status for run in runs) + Counter(waiting=waiting),
+        epochs=done,
+        expected_epochs=done + ahead + waiting * typical,
+        best_auc=max((run.score for run in runs if run.epochs and not run.error), default=None),
+    )

@@ -1,0 +1,47 @@
+"""A trial's settings drawn by Optuna's TPE, from the recorded trials of its own ladder."""
+
+from collections.abc import Iterable
+from random import Random
+from typing import Any
+
+from optuna import distributions
+from optuna.samplers import TPESampler
+from ray.tune.search.optuna import OptunaSearch
+
+from rra_ray.config.distribution import Distribution
+from rra_ray.config.space import SearchSpace
+from rra_ray.results.run import Run
+
+RANDOM_TRIALS = 4
+
+
+def suggest(space: SearchSpace, run: Run, recorded: Iterable[Run]) -> dict[str, Any]:
+    search = space.searched_in(run.variant)
+    ended = [
+        other
+        for other in recorded
+        if (other.ladder, other.seed) == (run.ladder, space.seed) and other.status != "running"
+    ]
+    if run.index < RANDOM_TRIALS or not ended or space.trial_count(run.variant) < space.trials:
+        return space.sample(run.variant, run.index)
+    sampler = TPESampler(n_startup_trials=0, seed=Random(run.key).getrandbits(32))
+    domains = {key: _domain(values) for key, values in search.items()}
+    searcher = OptunaSearch(domains, metric="score", mode="max", sampler=sampler)
+    for other in ended:
+        point = {
+            key: choice.index(value) if (choice := search[key].choice) else value
+            for key, value in other.searched.items()
+        }
+        searcher.add_evaluated_point(point, 0.0 if other.error else other.score)
+    return {
+        key: choice[value] if (choice := search[key].choice) else search[key].rounded(value)
+        for key, value in (searcher.suggest(run.key) or {}).items()
+    }
+
+
+def _domain(values: Distribution) -> distributions.BaseDistribution:
+    if values.choice:
+        # By position, since Optuna cannot store a list as a choice.
+        return distributions.CategoricalDistribution(range(len(values.choice)))
+    low, high = values.extremes
+    return distributions.FloatDistribution(low, high, log=values.loguniform is not None)
