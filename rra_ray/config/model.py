@@ -80,7 +80,8 @@ class ModelSettings(Settings):
     penalty: Literal["l1", "l2"] = "l2"
     c: PositiveFloat = 1.0
     """The inverse of the penalty's strength."""
-    smoothing: PositiveFloat = 1e-3
+    smoothing: PositiveFloat = 0.1
+    """Added to naive Bayes variances, or a category unseen in one class would decide alone."""
     trees: PositiveInt = Field(300, le=100_000)
     leaves: int = Field(15, ge=2, le=131_072)
     min_leaf: PositiveInt = 20
