@@ -15,6 +15,9 @@ from rra_ray.training.classical import training_summariser
 from rra_ray.training.learner import load_predictor
 from tests.models.zoo import job_for, train, validation_risks
 
+# Some twenty positive stays a fold are too few for naive Bayes to see past rare categories.
+SIGNAL = {"channels": ["heart_rate", "systolic_bp", "respiratory_rate"], "demographics": False}
+
 
 def summarise(dataset, summary, **inputs):
     settings = TrialSettings(model={"kind": "logistic", "summary": summary}, inputs=inputs)
@@ -56,12 +59,14 @@ def test_window_summaries_count_readings_only_with_masks(simulated, masks):
 def test_it_finds_the_planted_signal_and_obeys_weights_and_undersampling(simulated, tmp_path, kind):
     def fit(name, **options):
         model = {"trees": 30, "c": 0.02, "shrinkage": 0.1}
-        job = job_for(kind, simulated, tmp_path / name, model=model, inputs={}, folds=3, **options)
+        job = job_for(
+            kind, simulated, tmp_path / name, model=model, inputs=SIGNAL, folds=3, **options
+        )
         assert train(simulated, job).last.epoch == 1
         return validation_risks(job)
 
     plain = fit("plain", max_epochs=9)
-    assert roc_auc_score(plain.label, plain.risk) > 0.65
+    assert roc_auc_score(plain.label, plain.risk) > 0.75
     assert plain.risk.nunique() > 0.95 * len(plain)
     assert fit("weighted", class_weight="balanced").risk.mean() > plain.risk.mean()
     assert fit("undersampled", undersample=1).risk.mean() > plain.risk.mean()

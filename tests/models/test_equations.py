@@ -3,8 +3,10 @@ import copy
 import pytest
 import torch
 
+from rra_ray.config.model import ModelSettings
 from rra_ray.config.train import TrialSettings
 from rra_ray.models import transformer
+from rra_ray.models.fused_layer import covers
 from rra_ray.models.risk_model import RiskModel
 from tests.helpers import tensors
 from tests.models import literal
@@ -63,3 +65,24 @@ def test_working_precisions_stay_close(simulated, device, per_channel, dtype, li
     errors = compare(simulated, settings, stays=16, device=device, dtype=dtype)
     assert errors["logits"] < limit / 5
     assert max(errors.values()) < limit, errors
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(("width", "hours"), [(16, 5), (32, 48), (32, 72), (64, 64)])
+def test_gpu_kernels_equal_the_tensor_operations(width, hours):
+    torch.manual_seed(0)
+    encoder = transformer.Transformer(ModelSettings(width=width, per_channel=True), 3, hours).cuda()
+    hidden = torch.randn(3, 20, hours, width, device="cuda")
+    assert covers(hidden.bfloat16(), 2 * width)
+    target = torch.randn(3, 20, width, device="cuda")
+    results = []
+    for bf16 in (True, False):
+        with torch.autocast("cuda", torch.bfloat16, enabled=bf16):
+            tokens = encoder(hidden)
+        results.append([tokens, *torch.autograd.grad(tokens, list(encoder.parameters()), target)])
+    assert (
+        max((ours - right).norm() / right.norm() for ours, right in zip(*results, strict=True))
+        < 0.1
+    )
+    with torch.no_grad():
+        torch.testing.assert_close(encoder(hidden), results[1][0], atol=1e-5, rtol=1e-4)
