@@ -67,7 +67,8 @@ def test_it_finds_the_planted_signal_and_obeys_weights_and_undersampling(simulat
 
     plain = fit("plain", max_epochs=9)
     assert roc_auc_score(plain.label, plain.risk) > 0.75
-    assert plain.risk.nunique() > 0.95 * len(plain)
+    # Trees tie stays that share their leaves; no other model may tie any.
+    assert plain.risk.is_unique or kind in ("random_forest", "lightgbm")
     assert fit("weighted", class_weight="balanced").risk.mean() > plain.risk.mean()
     assert fit("undersampled", undersample=1).risk.mean() > plain.risk.mean()
 
