@@ -155,6 +155,14 @@ class TableMapping(Spelling):
     diagnoses: DiagnosesTable | None = None
     new_channels: dict[str, NewChannel] = Field(default_factory=dict, max_length=MAX_NEW_CHANNELS)
 
+    @field_validator("follow_up_ends", mode="before")
+    @classmethod
+    def _read_day(cls, day: Any) -> date | Literal["never"]:
+        try:
+            return "never" if str(day).lower() == "never" else date.fromisoformat(str(day))
+        except ValueError:
+            raise ValueError(f"{day!r} is neither `never` nor a day like 2024-12-31.") from None
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.labels == "supplied" and not (self.stays.label and self.label_meaning):

@@ -10,7 +10,7 @@ from rra_ray.data.grid import HourlyGrid, Integers
 from rra_ray.data.progress import Progress
 from rra_ray.data.tables.file import TableFile
 from rra_ray.data.tables.ids import BLANK
-from rra_ray.data.tables.rows import Rows, fold
+from rra_ray.data.tables.rows import Rows
 from rra_ray.data.units import SAME, Conversion, conversions, unit_key
 from rra_ray.data.windows import Windows
 
@@ -53,7 +53,7 @@ class Findings:
     """What one table turned out to hold."""
 
     table: EventTable
-    seen: set[int] = field(default_factory=set)
+    seen: set[int]
     placed: int = 0
     unplaced: int = 0
     """Rows without a time, or without an id that the stays have."""
@@ -62,7 +62,8 @@ class Findings:
 def read_events(
     tables: Sequence[EventTable], windows: Windows, grid: HourlyGrid, progress: Progress
 ) -> list[Findings]:
-    findings = [Findings(table) for table in tables]
+    # The items of a wide table are its columns, which the header has already shown.
+    findings = [Findings(t, set() if t.item else set(range(len(t.items)))) for t in tables]
     for found in findings:
         scan = _Scan(found, windows, grid)
         for rows in found.table.file.scan(progress):
@@ -74,7 +75,7 @@ class _Scan:
     def __init__(self, found: Findings, windows: Windows, grid: HourlyGrid) -> None:
         self._found, self._table, self._windows, self._grid = found, found.table, windows, grid
         items = found.table.items
-        self._item_numbers = {fold(item.name): number for number, item in enumerate(items)}
+        self._item_numbers = {item.name: number for number, item in enumerate(items)}
         self._channel = np.array([grid.positions[item.channel] for item in items])
         self._conversion = np.array([item.conversion for item in items], float)
 
@@ -87,7 +88,6 @@ class _Scan:
             self._found.seen.update(np.flatnonzero(np.bincount(item)).tolist())
         else:
             rows = rows.where(np.logical_or.reduce([rows.filled(i.name) for i in table.items]))
-            self._found.seen.update(range(len(table.items)))
         stay, time = self._place(rows)
         keep = self._windows.contain(stay, time)
         if table.error and table.error in rows:
@@ -133,10 +133,11 @@ class _Scan:
             if table.unit:
                 stated = own & np.isfinite(values) & rows.filled(table.unit)
                 converted[stated] = self._from_units(rows.where(stated), number, values[stated])
-            if charted.words and (worded := own & ~np.isfinite(values)).any():
-                words = {fold(word): score for word, score in charted.words.items()}
-                scores = rows.where(worded).lookup(table.text or column, words, np.nan)
-                converted[worded] = np.where(np.isnan(scores), values[worded], scores)
+            # A column of numbers beside the words takes precedence over them.
+            worded = own & ~np.isfinite(values) if table.text else own
+            if charted.words and worded.any():
+                scores = rows.where(worded).lookup(table.text or column, charted.words, np.nan)
+                converted[worded] = np.where(np.isnan(scores), converted[worded], scores)
         if not table.drop_text_values:
             rows.refuse(np.isinf(converted), column, "is not a number")
         return converted

@@ -20,11 +20,13 @@ class Extra:
     def __init__(self, path: Path, covariates: Sequence[str]) -> None:
         self._path = path
         header = TableFile(path, ["stay_id", *covariates]).header
-        named = {column_key(name) for name in ("stay_id", "", *covariates)}
-        subgroups = [name.strip() for name in header.names if column_key(name) not in named]
-        if not (covariates or subgroups):
+        names = [name.strip() for name in header.names if column_key(name) not in ("stayid", "")]
+        chosen = set(map(column_key, covariates))
+        covariates = [name for name in names if column_key(name) in chosen]
+        subgroups = [name for name in names if name not in covariates]
+        if not names:
             raise UserError(f"{path} has no column beside stay_id.")
-        self._rows = rows = TableFile(path, ["stay_id", *covariates, *subgroups]).read()
+        self._rows = rows = TableFile(path, ["stay_id", *names]).read()
         taken = {*RESERVED_COLUMNS, *VARIABLES}
         frame, self._static = read_own_columns(rows, covariates, subgroups, taken)
         frame["stay_id"] = rows.ids("stay_id")
@@ -57,4 +59,4 @@ class Extra:
         if not matched:
             raise UserError(f"No stay_id in {self._path} is that of a stay in the cohort.")
         if lacking := draft.flow[-1].stays - matched:
-            notes.append(f"{lacking:,} stays have no row in {self._path.name}.")
+            notes.append(f"Stays without a row in {self._path.name}: {lacking:,}.")

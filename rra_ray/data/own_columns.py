@@ -18,17 +18,17 @@ _MISSING_TEXT = set(BLANKS) - {"none"}
 
 def dataset_name(column: str) -> str:
     """`apache_ii` for the column `APACHE II`."""
-    return re.sub(r"[\W_]+", "_", fold(column)).strip("_")
+    return re.sub(r"[\W_]+", "_", fold([column])[0].as_py()).strip("_")
 
 
 def read_categories(rows: Rows, column: str, usual: Sequence[str] = ()) -> "pd.Series[str]":
-    """Texts that differ only in case or spacing become one: the usual spelling, or the first."""
-    text = rows.text(column)
-    spellings = {fold(cell): cell for cell in [*sorted(text.unique(), reverse=True), *usual]}
-    kept = {
-        cell: spellings[fold(cell)] for cell in text.unique() if fold(cell) not in _MISSING_TEXT
-    }
-    return text.map(kept).astype("string")
+    """Texts that differ only in case or spacing become one: the usual or commonest spelling."""
+    text = rows.text(column).str.normalize("NFC")
+    rarest_first = text.value_counts().sort_index().sort_values(kind="stable").index
+    texts = [*rarest_first, *usual]
+    keys = dict(zip(texts, fold(texts).to_pylist(), strict=True))
+    spellings = {keys[cell]: cell for cell in texts if keys[cell] not in _MISSING_TEXT}
+    return text.map(keys).map(spellings).astype("string")
 
 
 def categorical(name: str, values: "pd.Series[str]", rows: Rows) -> StaticFeature:

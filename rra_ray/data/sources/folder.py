@@ -36,7 +36,7 @@ class Folder:
         recode: Mapping[str, Mapping[str, str]] | None = None,
     ) -> TableFile:
         if path := self.find(table):
-            return TableFile(path, columns, optional, recode=recode)
+            return TableFile(path, columns, optional, recode=recode, machine_written=True)
         raise UserError(
             f"{self._path} has no table {table}: no {table}.csv, .csv.gz or .parquet, in either "
             "letter case."

@@ -44,6 +44,8 @@ def read_table(path: Path) -> Database:
     }
     columns = [*roles.values(), *own.covariates, *own.subgroups]
     rows = TableFile(path.parent / own.file, columns, spelling=mapping, recode=own.recode).read()
+    if not rows:
+        raise UserError(f"{rows.reading.path} has a header and no stays.")
     stays, static = _stays(rows, roles)
     taken = {*RESERVED_COLUMNS, *_WORKING_COLUMNS, *type(own).model_fields, *variables}
     own_columns, covariates = read_own_columns(rows, own.covariates, own.subgroups, taken)

@@ -14,7 +14,7 @@ from rra_ray.data.tables.rows import Rows, fold
 from rra_ray.data.units import conversions, unit_key
 from rra_ray.errors import UserError, nearest
 
-_FEWEST_TO_JUDGE_A_UNIT = 5
+_FEWEST_TO_JUDGE_A_UNIT = 3
 
 
 def mapped_variables(mapping: TableMapping, path: Path) -> dict[str, Variable]:
@@ -49,9 +49,9 @@ def event_tables(
             for measure in measures
             if channel in channels
         ]
-        names = [fold(item.name) for item in items]
-        for item in items:
-            if names.count(fold(item.name)) > 1:
+        names = fold([item.name for item in items]).to_pylist()
+        for item, name in zip(items, names, strict=True):
+            if names.count(name) > 1:
                 raise UserError(f"{path}: {item.name!r} of {table.file} is mapped twice.")
         if not items:
             continue
@@ -99,10 +99,13 @@ def review(
     charted = {found.table.items[number].channel for found in findings for number in found.seen}
     for found in findings:
         path = found.table.file.path
-        if found.unplaced and not found.placed:
-            raise UserError(f"No row of {path} has both a time and the id of a stay or patient.")
+        if not found.placed and (found.unplaced or not found.table.item):
+            raise UserError(
+                f"No row of {path} has a reading, a time and an id that the stays have."
+            )
         if found.unplaced:
-            yield f"{found.unplaced:,} rows of {path.name} have no time or no known id; left out."
+            count = f"{found.unplaced:,}"
+            yield f"Rows of {path.name} left out for want of a time or a known id: {count}."
         for number, item in enumerate(found.table.items):
             if number not in found.seen:
                 absence = f"{path.name} has no {found.table.item} {item.name!r} for {item.channel}."

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv as csv
 import pyarrow.parquet as pq
 from isal import igzip, isal_zlib
@@ -23,6 +25,8 @@ from rra_ray.errors import UserError
 _OPENING_BYTES = 100_000
 _BLOCK_BYTES = 8_000_000
 _BATCH_ROWS = 250_000
+_Batch = tuple[pa.RecordBatch, float]
+"""Rows, and the share of the file that has been read."""
 
 
 class TableFile:
@@ -35,18 +39,21 @@ class TableFile:
         optional: Collection[str] = (),
         spelling: Spelling | None = None,
         recode: Mapping[str, Mapping[str, str]] | None = None,
+        machine_written: bool = False,
     ) -> None:
         if not path.is_file():
             raise UserError(f"There is no file {path}.")
         self.path = path
+        self._machine_written = machine_written
         self._is_parquet = path.suffix.lower() in (".parquet", ".pq")
         with self._blaming_file():
             self.header = self._read_header(columns)
         self.columns = self.header.locate(path, columns, optional)
         spelling = spelling or Spelling()
+        as_released = machine_written and self.header.delimiter == ","
         self.reading = Reading(
             path,
-            NumberParser("point" if self._is_parquet else spelling.decimal, self.header.delimiter),
+            NumberParser("point" if as_released else spelling.decimal, self.header.delimiter),
             TimeParser(spelling.dates, spelling.timezone),
             recode or {},
         )
@@ -56,7 +63,7 @@ class TableFile:
         step, size = f"Reading {self.path.name}", self.path.stat().st_size
         progress(step, 0, size)
         with self._blaming_file():
-            for batch, share in self._parquet() if self._is_parquet else self._csv():
+            for batch, share in _one_ahead(self._parquet() if self._is_parquet else self._csv()):
                 yield Rows(self.reading, batch, first_row)
                 first_row += len(batch)
                 progress(step, int(share * size), size)
@@ -85,7 +92,7 @@ class TableFile:
             return igzip.IGzipFile(fileobj=raw)  # type: ignore[no-untyped-call]
         return raw
 
-    def _parquet(self) -> Iterator[tuple[pa.RecordBatch, float]]:
+    def _parquet(self) -> Iterator[_Batch]:
         names = [self.header.names[self.header.position(name)] for name in self.columns]
         done = 0
         with pq.ParquetFile(self.path, pre_buffer=False, buffer_size=_BLOCK_BYTES) as file:
@@ -96,7 +103,7 @@ class TableFile:
                     done / file.metadata.num_rows,
                 )
 
-    def _csv(self) -> Iterator[tuple[pa.RecordBatch, float]]:
+    def _csv(self) -> Iterator[_Batch]:
         numbered = [str(position) for position in range(len(self.header.names))]
         wanted = [str(self.header.position(name)) for name in self.columns]
         size = self.path.stat().st_size
@@ -115,13 +122,37 @@ class TableFile:
                     delimiter=self.header.delimiter,
                     newlines_in_values=True,
                     ignore_empty_lines=False,
+                    invalid_row_handler=self._skip_if_blank,
                 ),
                 csv.ConvertOptions(
-                    include_columns=wanted, column_types=dict.fromkeys(wanted, pa.binary())
+                    include_columns=sorted(set(wanted)) if self._machine_written else numbered,
+                    column_types=dict.fromkeys(numbered, pa.binary()),
                 ),
             )
+            first_row = self.header.row + 1
             for batch in reader:
-                yield batch.rename_columns(self.columns), raw.tell() / size
+                if not self._machine_written:
+                    self._refuse_open_quotes(batch, first_row)
+                first_row += len(batch)
+                yield batch.select(wanted).rename_columns(self.columns), raw.tell() / size
+
+    def _skip_if_blank(self, row: csv.InvalidRow) -> str:
+        if row.text.replace(self.header.delimiter, "").strip():
+            return "error"
+        self.reading.skipped_rows.append(row.number)
+        return "skip"
+
+    def _refuse_open_quotes(self, batch: pa.RecordBatch, first_row: int) -> None:
+        """A quote that is never closed would silently take the rows below into its cell."""
+        mark = f"[{self.header.delimiter}]"
+        whole_row = rf"[\r\n]([^\r\n]*{mark}){{{min(len(self.header.names) - 1, 100)}}}"
+        for name, cells in zip(self.header.names, batch.columns, strict=True):
+            if pc.any(pc.match_substring(cells, self.header.delimiter)).as_py():
+                Rows(self.reading, pa.record_batch({name: cells}), first_row).refuse(
+                    np.array(pc.match_substring_regex(cells, whole_row)),
+                    name,
+                    "opens a quote that its row does not close",
+                )
 
     @contextmanager
     def _blaming_file(self) -> Iterator[None]:
@@ -134,3 +165,12 @@ class TableFile:
                     f"{self.path}, row {row}: the header has {expected} cells and this row {found}."
                 ) from None
             raise UserError(f"{self.path} is damaged or cut short ({error}).") from None
+
+
+def _one_ahead(batches: Iterator[_Batch]) -> Iterator[_Batch]:
+    """Parse the next batch on another core while the caller works on this one."""
+    with ThreadPoolExecutor(1) as thread:
+        upcoming = thread.submit(next, batches, None)
+        while batch := upcoming.result():
+            upcoming = thread.submit(next, batches, None)
+            yield batch

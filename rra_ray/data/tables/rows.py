@@ -1,8 +1,7 @@
 """Some rows of a table, whose cells are parsed on demand and blamed by file, row and column."""
 
-import unicodedata
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NoReturn, Self
 
@@ -25,9 +24,10 @@ _FLAGS = {
 }
 
 
-def fold(text: str) -> str:
-    """The same for texts that differ only in letter case, spacing or Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+def fold(texts: Sequence[str] | pa.StringArray) -> pa.StringArray:
+    """Make equal the texts that differ only in letter case, spacing or Unicode form."""
+    lower = pc.utf8_lower(pc.utf8_normalize(pa.array(texts, pa.string()), "NFKC"))
+    return pc.binary_join(pc.utf8_split_whitespace(pc.utf8_trim_whitespace(lower)), " ")
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,8 @@ class Reading:
     times: TimeParser
     recode: Mapping[str, Mapping[str, str]]
     """By column, texts to replace before anything else."""
+    skipped_rows: list[int] = field(default_factory=list)
+    """The lines of mere spaces, which never become rows but count in a row's number."""
 
 
 @dataclass(frozen=True)
@@ -65,8 +67,7 @@ class Rows:
         try:
             text = _as_text(encoded.dictionary)
             if recode := self.reading.recode.get(column):
-                recode = {fold(old): new for old, new in recode.items()}
-                text = pa.array([recode.get(fold(c), c) for c in text.to_pylist()], pa.string())
+                text = pc.coalesce(_look_up(text, recode, pa.string()), text)
             return np.asarray(parser(text).take(which))
         except CellError as error:
             self._refuse(int((which == error.position).argmax()), column, str(error))
@@ -106,9 +107,9 @@ class Rows:
         return self.parse(column, self.reading.times.dates)
 
     def lookup(self, column: str, values: Mapping[str, float], default: float) -> Floats:
-        """The number that `values`, whose keys are folded, gives each cell."""
+        """The number that `values` gives each cell, whatever its letter case."""
         return self.parse(
-            column, lambda text: np.array([values.get(fold(c), default) for c in text.to_pylist()])
+            column, lambda text: np.array(_look_up(text, values, pa.float64()).fill_null(default))
         )
 
     def _column(self, column: str) -> pa.Array:
@@ -119,6 +120,8 @@ class Rows:
 
     def _refuse(self, position: int, column: str, reason: str) -> NoReturn:
         row = self.first_row + (position if self.chosen is None else self.chosen[position])
+        for skipped in self.reading.skipped_rows:
+            row += skipped <= row
         cell = self._column(column)[position].as_py()
         cell = cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
         raise UserError(
@@ -131,6 +134,10 @@ def as_ids(text: pa.StringArray) -> NDArray[np.object_]:
     rounded = pc.match_substring_regex(text, r"^\d[.,]\d+[eE]\+\d+$")
     refuse_first(np.array(rounded), "is an id that a spreadsheet has rounded; export it as text")
     return np.array(pc.replace_substring_regex(text, r"^(\d+)[.,]0$", r"\1"), object)
+
+
+def _look_up(text: pa.StringArray, values: Mapping[str, Any], kind: pa.DataType) -> pa.Array:
+    return pa.array(values.values(), kind).take(pc.index_in(fold(text), fold(list(values))))
 
 
 def _as_text(cells: pa.Array) -> pa.StringArray:

@@ -1,0 +1,83 @@
+import pandas as pd
+import pytest
+
+from rra_ray import UserError, prepare
+from tests.data.made_up_mimic import by_stay, write
+
+
+def unit(id_, start, end, admission=1, kind="admit", **facts):
+    """A made-up unit stay, in minutes from a hospital admission that ends at minute 90,000."""
+    return {
+        "patientunitstayid": id_,
+        "uniquepid": "002-1",
+        "patienthealthsystemstayid": admission,
+        "gender": "Female",
+        "age": "> 89",
+        "ethnicity": "Caucasian",
+        "hospitaladmitoffset": -start,
+        "unitdischargeoffset": end - start,
+        "hospitaldischargeoffset": 90_000 - start,
+        "hospitaldischargestatus": "Alive",
+        "unitdischargestatus": "Alive",
+        "unitstaytype": kind,
+    } | facts
+
+
+@pytest.fixture
+def build(tmp_path):
+    def build(*units, charted=(), diagnoses=(), **options):
+        nursing = ["nursingchartoffset", "nursingchartcelltypevalname", "nursingchartvalue"]
+        stay = "patientunitstayid"
+        frames = {
+            "patient": pd.DataFrame(units),
+            "nurseCharting": pd.DataFrame(charted, columns=[stay, *nursing]),
+            "lab": pd.DataFrame(columns=[stay, "labresultoffset", "labname", "labresult"]),
+            "diagnosis": pd.DataFrame(diagnoses, columns=[stay, "icd9code"]),
+        }
+        return prepare("eicu", write(tmp_path / "raw", frames), out=tmp_path / "out", **options)
+
+    return build
+
+
+def test_a_return_counts_within_the_hospital_stay_however_late(build):
+    dataset = build(unit(5, 0, 600), unit(2, 80_000, 81_000, kind="readmit"), unit(3, 700, 900, 2))
+    assert by_stay(dataset, "label") == {5: 1, 2: 0, 3: 0}
+    assert dataset.manifest.label == "ICU return or death within the hospital stay"
+    assert set(by_stay(dataset, "age").values()) == {90}
+
+
+def test_a_move_to_step_down_is_no_return_but_coming_back_from_it_is(build):
+    units = [unit(1, 0, 600), unit(2, 600, 900, kind="stepdown/other")]
+    assert by_stay(build(*units), "label") == {1: 0}
+    assert by_stay(build(*units, unit(3, 900, 2000, kind="readmit")), "label") == {1: 1, 3: 0}
+
+
+def test_a_transfer_between_icus_is_one_stay_with_both_clocks(build):
+    charted = [(1, 590, "Heart Rate", 70), (2, 110, "Heart Rate", 90), (2, 5, "GCS Total", "3,5")]
+    dataset = build(unit(1, 0, 600), unit(2, 603, 720, kind="transfer"), charted=charted)
+    assert by_stay(dataset, "label") == {1: 0}
+    assert by_stay(dataset, "heart_rate")[1][-3:] == [70, None, 90]
+    assert dataset.manifest.coverage["gcs_total"].implausible == 1
+
+
+def test_a_ward_death_is_positive_and_unit_deaths_and_unknown_ends_are_excluded(build):
+    dead = {"hospitaldischargestatus": "Expired"}
+    dataset = build(
+        unit(1, 0, 600, **dead),
+        unit(2, 0, 600, 2, unitdischargestatus="Expired", **dead),
+        unit(3, 0, 600, 3, hospitaldischargestatus=""),
+    )
+    assert by_stay(dataset, "outcome") == {1: "death"}
+
+
+def test_one_cell_lists_codes_of_both_versions(build):
+    dataset = build(
+        unit(1, 0, 2000), diagnoses=[(1, "401.9, E980.2, E87.2"), (1, "")], cohort="rra"
+    )
+    assert by_stay(dataset, "codes") == {1: ["ICD10:E872", "ICD9:4019", "ICD9:E9802"]}
+
+
+def test_a_horizon_in_days_is_refused(build, tmp_path):
+    (tmp_path / "cohort.yaml").write_text("horizon_days: 30")
+    with pytest.raises(UserError, match="follow-up ends at hospital discharge"):
+        build(unit(1, 0, 600), cohort=tmp_path / "cohort.yaml")

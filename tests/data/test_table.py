@@ -1,0 +1,186 @@
+import re
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from rra_ray import UserError, prepare
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+FILES = ("stays.csv", "vitals.csv", "labs.csv", "diagnoses.csv")
+
+
+class Export:
+    """A copy of the made-up example, to edit."""
+
+    def __init__(self, folder):
+        self.folder = shutil.copytree(EXAMPLES / "table", folder / "mon export é")
+
+    def edit(self, name, pattern, replacement):
+        text, count = re.subn(pattern, replacement, (self.folder / name).read_text("utf-8"))
+        assert count
+        (self.folder / name).write_text(text, "utf-8")
+        return self
+
+    def prepare(self, **options):
+        return prepare("table", self.folder / "mapping.yaml", out=self.folder / "out", **options)
+
+    def stays(self, **options):
+        return {row["stay_id"]: row for row in self.prepare(**options).read().to_pylist()}
+
+
+@pytest.fixture
+def export(tmp_path):
+    return Export(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def clean(tmp_path_factory):
+    return Export(tmp_path_factory.mktemp("clean")).prepare().manifest
+
+
+def test_the_example_gives_what_its_rows_say(export):
+    stays = export.stays()
+    outcomes = {id_: stay["outcome"] for id_, stay in stays.items()}
+    # E06 died in the ICU, and the export ends ten days after E08.
+    assert outcomes == dict.fromkeys(["E02", "E03", "E05", "E07"]) | {
+        "E01": "return",
+        "E04": "death",
+    }
+    first = stays["E01"]
+    assert (first["patient_id"], first["age"], first["sofa"]) == ("0017", 72, 6)
+    assert first["heart_rate"][-1] == 98
+    assert first["glucose"][15] == pytest.approx(9.4 * 18.016)
+    assert first["crp"][15] == 142
+    assert first["codes"] == ["ICD10:A419", "ICD10:I10"]
+
+
+RESAVED = {
+    "excel": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+    "semicolons": lambda text: re.sub(r"(;\d+)\.", r"\1,", text.replace(",", ";")),
+    "tabs": lambda text: text.replace(",", "\t"),
+    "title": lambda text: 'ICU export, "draft\n\n' + text,
+    "shouting header": lambda text: re.sub(r"^.*", lambda m: m[0].upper().replace("_", " "), text),
+    "padding": lambda text: text.replace(",", " , "),
+    "empty rows": lambda text: text.replace("\n", "\n\n  \n,\n"),
+    "dotted dates": lambda text: re.sub(r"(\d{4})-(\d\d)-(\d\d)", r"\3.\2.\1", text),
+    "zones": lambda text: re.sub(r" (\d\d:\d\d)", r"T\1:00+01:00", text),
+    "words for sex": lambda text: text.replace(",F,", ",female,").replace(",M,", ",Male,"),
+}
+
+
+@pytest.mark.parametrize("style", RESAVED)
+def test_files_as_people_save_them_give_the_clean_result(export, clean, style):
+    for name in FILES:
+        file = export.folder / name
+        file.write_bytes(RESAVED[style](file.read_text()).encode())
+    assert export.prepare().manifest == clean
+
+
+def test_parquet_gives_the_clean_result(export, clean):
+    for name in FILES:
+        table = pd.read_csv(export.folder / name, dtype={"mrn": str})
+        table[table.columns[0]] = table[table.columns[0]].astype("category")
+        for column in table.filter(["icu_in", "icu_out", "born", "died", "charted", "taken"]):
+            table[column] = pd.to_datetime(table[column])
+        table.to_parquet((export.folder / name).with_suffix(".parquet"))
+    export.edit("mapping.yaml", r"\.csv", ".parquet")
+    assert export.prepare().manifest.fingerprint == clean.fingerprint
+
+
+@pytest.mark.parametrize(
+    ("name", "pattern", "replacement", "message"),
+    [
+        ("labs.csv", r"\n00", r"\n", "row 2, column mrn: '17' differs .* leading zeros"),
+        ("stays.csv", "E02,0017", "E02,17", "row 3, column mrn: '17' differs from an earlier id"),
+        ("stays.csv", "0042", "1.23E+11", "a spreadsheet has rounded"),
+        ("stays.csv", ",F,", ",2,", "column sex: '2' is not F, M"),
+        ("stays.csv", "3,Surgical", '3,"Surgical', "row 4, column ward: .* opens a quote"),
+        ("stays.csv", ",,8,", ",,high,", "row 3, column sofa: 'high' is not a number"),
+        ("stays.csv", "2024-01-17 14", "2023-01-17 14", "row 2, .* before the stay's start"),
+        ("stays.csv", "ward", "ward,SEX", "more than one column 'sex'"),
+        ("vitals.csv", r"\nE02(.*),92", r"\n \nE02\1,<5", "row 6, column pulse: '<5' is not a"),
+        ("vitals.csv", r",36\.7", ",36,7", "row 7: the header has 5 cells and this row 6"),
+        ("vitals.csv", r"\nE", r"\nX", "No row of .*vitals.csv has"),
+        ("vitals.csv", r"(:\d\d),", r"\1Z,", "vitals.csv has times with a time zone"),
+        ("vitals.csv", r" \d\d:\d\d", "", "has no time of day"),
+        ("mapping.yaml", ", unit: mmol/L", "", "Most readings of glucose are not numbers from 10"),
+        ("mapping.yaml", "mmol/L", "mol", "'mol' is not a known unit of glucose"),
+        ("mapping.yaml", "heart_rate", "heartrate", "nearest valid one is 'heart_rate'"),
+        ("mapping.yaml", "name: GLU", "name: GLUC", "no test 'GLUC' for glucose"),
+        ("mapping.yaml", "follow_up_ends.*", "", "derived labels need follow_up_ends"),
+        ("mapping.yaml", "  death_date.*", "", "count_death needs death_time or death_date"),
+        ("mapping.yaml", r"\[sofa\]", "[died]", "would give the label away"),
+        ("mapping.yaml", "version: 10", "version: 9", "'A41.9' is not one code of its ICD version"),
+    ],
+)
+def test_a_fault_is_refused_with_its_cause(export, name, pattern, replacement, message):
+    with pytest.raises(UserError, match=message):
+        export.edit(name, pattern, replacement).prepare()
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_another_encoding_is_refused(export, encoding):
+    file = export.folder / "stays.csv"
+    file.write_text(file.read_text().replace("Medical", "Médical"), encoding)
+    with pytest.raises(UserError, match=r"stays\.csv.* is not UTF-8"):
+        export.prepare()
+
+
+def test_supplied_labels_are_taken_as_they_are(export):
+    export.edit("stays.csv", "ward\n", "ward,bad\n").edit("stays.csv", "Medical", "Medical,yes")
+    export.edit("stays.csv", "3,Surgical", "3,Surgical,").edit("stays.csv", "ical\n", "ical,0\n")
+    export.edit("mapping.yaml", "labels: derived", "labels: supplied\nlabel_meaning: delirium")
+    export.edit("mapping.yaml", "  sex: sex", "  label: bad")
+    labels = [stay["label"] for stay in export.stays().values()]
+    assert labels == [1, 1, None, 1, 0, 0, 1]
+    manifest = export.prepare().manifest
+    assert (manifest.label, manifest.unlabelled) == ("delirium", 1)
+
+
+def test_stays_without_labels_can_be_prepared(export):
+    stays = export.edit("mapping.yaml", "labels: derived", "labels: none").stays()
+    assert "E08" in stays
+    assert {stay["label"] for stay in stays.values()} == {None}
+
+
+def test_a_death_on_the_day_of_discharge_is_not_taken_for_a_later_one(export):
+    assert "E06" not in export.edit("stays.csv", "2024-04-23", "2024-04-24").stays()
+
+
+def test_back_to_back_rows_are_a_transfer(export):
+    stays = export.edit("stays.csv", "2024-01-28 22:10", "2024-01-17 14:00").stays()
+    assert "E02" not in stays
+    assert (stays["E01"]["label"], stays["E01"]["heart_rate"][-1]) == (0, 81)
+    assert "ICD10:J189" in stays["E01"]["codes"]
+
+
+def test_a_unit_column_converts_each_row(export):
+    export.edit("labs.csv", r"\n", ",\n").edit("labs.csv", "result,", "result,unit")
+    export.edit("labs.csv", "7.8,", "140,MG/DL")
+    stays = export.edit("mapping.yaml", "value: result", "value: result\n    unit: unit").stays()
+    assert [value for value in stays["E02"]["glucose"] if value] == [140]
+    assert stays["E01"]["glucose"][15] == pytest.approx(9.4 * 18.016)
+    with pytest.raises(UserError, match="row 5, column unit: 'cups' is not a unit of glucose"):
+        export.edit("labs.csv", "MG/DL", "cups").prepare()
+
+
+def test_texts_can_be_recoded_given_values_or_dropped(export):
+    export.edit("stays.csv", ",F,", ",2,").edit("labs.csv", "142", "<5")
+    export.edit("labs.csv", ",18", ",haemolysed")
+    export.edit("mapping.yaml", "  sex: sex", "  sex: sex\n  recode: {sex: {2: F}}")
+    crp = "crp: {name: CRP, values: {'<5': 2.5, 210.5: 200}}\n    drop_text_values: true"
+    stays = export.edit("mapping.yaml", "crp: CRP", crp).stays()
+    assert (stays["E01"]["sex"], stays["E01"]["crp"][15]) == ("F", 2.5)
+    assert 200 in stays["E04"]["crp"]
+    assert set(stays["E07"]["crp"]) == {None}
+
+
+def test_rows_of_unknown_stays_are_counted(export):
+    notes = export.edit("vitals.csv", "E05", "E55").prepare().manifest.notes
+    assert notes == ("Rows of vitals.csv left out for want of a time or a known id: 2.",)
+
+
+def test_a_cohort_applies_to_an_export(export):
+    assert set(export.stays(cohort="rra")) == {"E01", "E04"}
