@@ -53,7 +53,7 @@ def attend(queries_NQD: Tensor, tokens_NTD: Tensor, folded: Folded) -> Tensor:
 def _weights(queries_NQD: Tensor, tokens_NTD: Tensor, score: Tensor) -> Tensor:
     sequences, _, width = queries_NQD.shape
     projected = (queries_NQD.reshape(len(score), -1, width) @ score).view(sequences, -1, width)
-    if projected.dtype == torch.bfloat16:
+    if projected.is_cpu and projected.dtype == torch.bfloat16:
         # The CPU's bf16 softmax is three times faster down columns than along short rows.
         return (tokens_NTD @ projected.mT).softmax(1).mT
     return (projected @ tokens_NTD.mT).softmax(2)

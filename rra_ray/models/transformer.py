@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from rra_ray.config.model import ModelSettings
 from rra_ray.models.attention import Attention, Folded, attend
+from rra_ray.models.fused_layer import covers, fused_layer
 from rra_ray.models.precision import no_autocast, working_dtype
 from rra_ray.models.weights import linear_weights
 
@@ -45,9 +46,8 @@ class EncoderLayer(nn.Module):
         self.gain2 = nn.Parameter(torch.ones(groups, 1, width))
         self.shift2 = nn.Parameter(torch.zeros(groups, 1, width))
 
-    def fold(self, dtype: torch.dtype) -> LayerWeights:
-        weights = (*self.attention.fold(), *self.parameters(recurse=False))
-        return LayerWeights(*(weight.to(dtype) for weight in weights))
+    def fold(self) -> LayerWeights:
+        return LayerWeights(*self.attention.fold(), *self.parameters(recurse=False))
 
 
 class Transformer(nn.Module):
@@ -64,13 +64,25 @@ class Transformer(nn.Module):
         """Returns one token for each channel and stay, C x B x D."""
         dtype = working_dtype(hidden_CBTD)
         with no_autocast(hidden_CBTD):
-            layers = [layer.fold(dtype) for layer in self.layers]  # type: ignore[operator]
+            layers = [layer.fold() for layer in self.layers]  # type: ignore[operator]
             hidden_CBTD = hidden_CBTD.to(dtype) + self.position_TD.to(dtype)
-            hidden_GNTD = hidden_CBTD.view(len(layers[0].score), -1, *self.position_TD.shape)
-            size = max(1, _SLICE_BYTES // hidden_GNTD[:, 0].nbytes)
-            slices = hidden_GNTD.split(size, dim=1) if hidden_GNTD.is_cpu else [hidden_GNTD]
-            tokens_GND = torch.cat([self._encode(part, layers) for part in slices], dim=1)
+            hidden_GNTD = hidden_CBTD.reshape(len(layers[0].score), -1, *self.position_TD.shape)
+            dropping = self.training and self.dropout > 0
+            fused = not dropping and covers(hidden_GNTD, layers[0].expand.shape[2])
+            tokens_GND = (self._fused if fused else self._sliced)(hidden_GNTD, layers)
             return tokens_GND.view(*hidden_CBTD.shape[:2], -1)
+
+    def _fused(self, hidden_GNTD: Tensor, layers: Sequence[LayerWeights]) -> Tensor:
+        for layer in layers:
+            heads = layer.score.shape[2] // layer.score.shape[1]
+            hidden_GNTD = fused_layer(hidden_GNTD, layer, heads)
+        return hidden_GNTD.mean(2, dtype=torch.float32)
+
+    def _sliced(self, hidden_GNTD: Tensor, layers: Sequence[LayerWeights]) -> Tensor:
+        layers = [LayerWeights(*(own.to(hidden_GNTD.dtype) for own in layer)) for layer in layers]
+        size = max(1, _SLICE_BYTES // hidden_GNTD[:, 0].nbytes)
+        slices = hidden_GNTD.split(size, dim=1) if hidden_GNTD.is_cpu else [hidden_GNTD]
+        return torch.cat([self._encode(part, layers) for part in slices], dim=1)
 
     def _encode(self, hidden_GNTD: Tensor, layers: Sequence[LayerWeights]) -> Tensor:
         """R counts the hours of all a group's sequences."""

@@ -68,7 +68,9 @@ def test_working_precisions_stay_close(simulated, device, per_channel, dtype, li
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize(("width", "hours"), [(16, 5), (32, 48), (32, 72), (64, 64)])
+@pytest.mark.parametrize(
+    ("width", "hours"), [(16, 5), (16, 48), (32, 24), (32, 48), (64, 24), (64, 64)]
+)
 def test_gpu_kernels_equal_the_tensor_operations(width, hours):
     torch.manual_seed(0)
     encoder = transformer.Transformer(ModelSettings(width=width, per_channel=True), 3, hours).cuda()
