@@ -1,5 +1,7 @@
 """The single-modality networks of Lin et al., which repeat the static columns at every hour."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -60,8 +62,8 @@ class PooledFilters(nn.Module):
         self.width = settings.filters * sum((hours - k + 1) // 2 for k in settings.kernels)
 
     def forward(self, sequence: Tensor) -> Tensor:
-        maps = torch.cat([_pool_pairs(branch(sequence)) for branch in self.branches], dim=1)
-        flat: Tensor = self.dropout(maps.flatten(1).relu())
+        maps = torch.cat([_pooled(branch, sequence) for branch in self.branches], dim=1)
+        flat: Tensor = self.dropout(maps.relu_().flatten(1))
         return flat
 
 
@@ -71,10 +73,12 @@ def _branches(settings: ModelSettings, columns: int, *, padded: bool) -> nn.Modu
     )
 
 
-def _pool_pairs(maps_BTD: Tensor) -> Tensor:
-    """An odd hour out is the oldest, since the latest hours say most about what comes next."""
-    even_BTD = maps_BTD[:, maps_BTD.shape[1] % 2 :]
-    return functional.max_pool2d(even_BTD.mT[..., None], (2, 1))[..., 0].mT
+def _pooled(branch: Any, sequence_BTD: Tensor) -> Tensor:
+    # An odd hour out is the oldest, since the latest hours say most about what comes next.
+    odd = (sequence_BTD.shape[1] - branch.kernel + 1) % 2
+    maps_BTD = branch(sequence_BTD[:, odd:] if odd else sequence_BTD)
+    # Seen as a channels-last image, it pools several times faster than with `max_pool1d`.
+    return functional.max_pool2d(maps_BTD[:, None].movedim(3, 1), (1, 2)).movedim(1, 3).squeeze(1)
 
 
 class SequenceNetwork(nn.Module):

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from rra_ray.config.model import ModelSettings
-from rra_ray.models.attention import Attention, attend
+from rra_ray.models.attention import Attention
 from rra_ray.models.convolution import Convolution
 from rra_ray.models.inputs import Layout
 from rra_ray.models.own import build_own
@@ -24,14 +24,18 @@ class MeanOverHours(nn.Module):
         return hidden_CBTD.mean(2)
 
 
-class SelfAttention(nn.Module):
+class MeanOfSelfAttention(nn.Module):
     def __init__(self, settings: ModelSettings, groups: int) -> None:
         super().__init__()
         self.attention = Attention(settings.width, settings.heads, groups)
 
     def forward(self, hidden_CBTD: Tensor) -> Tensor:
         hidden_NTD = hidden_CBTD.flatten(0, 1).contiguous()
-        return attend(hidden_NTD, hidden_NTD, self.attention.fold()).view_as(hidden_CBTD)
+        # All after the softmax is linear, so the mean over hours can come first and cost less.
+        mixed_NHD = self.attention.weights(hidden_NTD, hidden_NTD).mean(1) @ hidden_NTD
+        output = self.attention.fold().output
+        tokens = mixed_NHD.view(len(output), -1, output.shape[1]) @ output
+        return tokens.view(*hidden_CBTD.shape[:2], -1)
 
 
 class ByChannelType(nn.Module):
@@ -91,5 +95,5 @@ def _build_encoder(name: str, settings: ModelSettings, channels: int, hours: int
         case "cnn":
             return nn.Sequential(*layers(cnn), MeanOverHours())
         case "lstm_sa":
-            return nn.Sequential(*layers(lstm), SelfAttention(settings, groups), MeanOverHours())
+            return nn.Sequential(*layers(lstm), MeanOfSelfAttention(settings, groups))
     return build_own(name, settings, channels, hours)

@@ -45,14 +45,15 @@ class ClassicalLearner:
         entropy = (self._job.seed, fold)
         rows = epoch_rows(self._folds[fold].train, labels, settings.train, entropy)
         weight = positive_weight(labels[self._folds[fold].train], settings.train)
-        sample = Sample(self._summaries[rows], labels[rows], np.where(labels[rows], weight, 1.0))
+        weights = np.where(labels[rows], weight, 1.0)
+        sample = Sample(self._summaries[rows], labels[rows], None if weight == 1 else weights)
         seed = int(np.random.default_rng(entropy).integers(2**31))
         self._fitted[fold] = classifier_type(settings.model).fit(settings.model, sample, seed)
         # The rows are shuffled, so the first few estimate the loss at a fraction of the cost.
         few = slice(_LOSS_STAYS)
         logits = self._fitted[fold].logits(sample.summaries[few])
         losses = np.logaddexp(0, np.where(sample.labels[few], -logits, logits))
-        return float(np.mean(sample.weights[few] * losses))
+        return float(np.mean(weights[few] * losses))
 
     def risks(self, fold: int, rows: Array) -> Array:
         return _risks(self._fitted[fold], self._summaries[rows[self._shard.owns(rows)]])

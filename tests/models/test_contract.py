@@ -154,7 +154,7 @@ def test_a_classical_model_overfits_a_tiny_batch(classical, simulated, tmp_path)
     rows = tiny_batch(shard)
     features = shard.features.take(rows).map(torch.Tensor.numpy)
     summaries = training_summariser(job.settings, job.schema)(features)
-    sample = Sample(summaries, shard.labels[rows].numpy(), np.ones(len(rows)))
+    sample = Sample(summaries, shard.labels[rows].numpy())
     fitted = classifier_type(job.settings.model).fit(job.settings.model, sample, 0)
     assert roc_auc_score(sample.labels, fitted.logits(summaries)) == 1
 

@@ -10,7 +10,8 @@ from rra_ray.models.convolution import Convolution
 from rra_ray.models.inputs import Layout
 from rra_ray.models.recurrent import ChannelGRU
 from rra_ray.models.sequence import PooledFilters
-from rra_ray.models.temporal import build_temporal
+from rra_ray.models.temporal import MeanOfSelfAttention, build_temporal
+from tests.models import literal
 
 
 def layout(*discrete):
@@ -74,3 +75,13 @@ def test_each_channel_meets_the_encoder_of_its_type_and_keeps_its_place():
         torch.testing.assert_close(encoder(hidden_CBTD)[channels], own(hidden_CBTD[channels]))
     has_lstm = [any(isinstance(m, nn.LSTM) for m in own.modules()) for own in encoder.encoders]
     assert has_lstm == [True, False]
+
+
+@pytest.mark.parametrize("groups", [1, 3])
+def test_pooled_self_attention_equals_the_equations(groups):
+    ours = MeanOfSelfAttention(ModelSettings(width=5, heads=2), groups)
+    hidden_CBTD = torch.randn(3, 2, 7, 5)
+    for channel, tokens_BD in enumerate(ours(hidden_CBTD)):
+        for token, hours in zip(tokens_BD, hidden_CBTD[channel], strict=True):
+            expected = literal.attention(ours.attention, hours, hours, channel % groups)
+            torch.testing.assert_close(token, expected.mean(0))

@@ -13,7 +13,8 @@ class Sample:
 
     summaries: Array
     labels: Array
-    weights: Array
+    weights: Array | None = None
+    """Equal weights are left out, since fitting is faster without any."""
 
 
 class Classifier(Protocol):

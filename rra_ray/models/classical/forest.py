@@ -35,7 +35,10 @@ class Forest:
         return cls(forest.estimators_)
 
     def logits(self, summaries: Array) -> Array:
-        votes = sum(tree.predict_proba(summaries)[:, 1] for tree in self.trees)
+        summaries = np.ascontiguousarray(summaries, np.float32)
+        if summaries.shape[1] != self.trees[0].n_features_in_:
+            raise ValueError("The forest was fitted to other summaries.")
+        votes = sum(tree.predict_proba(summaries, check_input=False)[:, 1] for tree in self.trees)
         # Half a vote on each side keeps a unanimous forest off 0 and 1.
         return np.asarray(np.log((votes + 0.5) / (len(self.trees) - votes + 0.5)))
 

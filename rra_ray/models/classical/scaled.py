@@ -33,7 +33,7 @@ class Scaled:
         if settings.kind == "logistic":
             return model
         # Platt scaling. It rises with the margin, so it leaves the ranking of stays as it was.
-        platt = LogisticRegression().fit(
+        platt = LogisticRegression(solver="newton-cholesky").fit(
             model._margins(scores)[:, None], sample.labels, sample.weights
         )
         return replace(
