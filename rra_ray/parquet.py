@@ -3,6 +3,7 @@
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from rra_ray.bucket import BucketPath
 from rra_ray.storage import Location
 
 
@@ -11,5 +12,11 @@ def parquet_bytes(table: pa.Table) -> bytes:
     return bytes(sink.getvalue())
 
 
+def open_parquet(path: Location) -> pq.ParquetFile:
+    source = path.filesystem.open_input_file(path.key) if isinstance(path, BucketPath) else path
+    return pq.ParquetFile(source, page_checksum_verification=True)
+
+
 def read_parquet(path: Location) -> pa.Table:
-    return pq.ParquetFile(pa.BufferReader(path.read_bytes())).read()
+    with open_parquet(path) as file:
+        return file.read()

@@ -46,15 +46,10 @@ def write_atomically(path: Location, content: bytes | str) -> None:
 
 
 def files_under(folder: Location) -> dict[Location, int]:
-    """Every file below a folder, in order of path, with its size."""
+    """Every file below a folder that is not hidden, in order of path, with its size."""
     if isinstance(folder, BucketPath):
-        return dict(sorted(folder.sizes().items()))
+        return {file: size for file, size in sorted(folder.sizes().items()) if file.name[0] != "."}
     return {file: file.stat().st_size for file in sorted(folder.rglob("[!.]*")) if file.is_file()}
-
-
-def copy_folder(source: Location, target: Location) -> None:
-    for file in files_under(source):
-        write_atomically(target / str(file).removeprefix(f"{source}/"), file.read_bytes())
 
 
 def remove_folder(folder: Location) -> None:

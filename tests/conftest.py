@@ -10,6 +10,11 @@ from rra_ray.data.prepare import prepare
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 
+# No test may reach a developer's own cluster, data or cloud account.
+os.environ |= {"RAY_ADDRESS": "local", "AWS_EC2_METADATA_DISABLED": "true"}
+for name in ("RRA_DATA", "RRA_RUNS"):
+    os.environ.pop(name, None)
+
 
 @pytest.fixture(scope="session")
 def real_data():

@@ -30,8 +30,14 @@ Examples:
     type=click.IntRange(1, 100),
     help="One-worker trials that share a GPU.  [default: 2]",
 )
-@click.option("--address", help="The Ray cluster to join.")
-def tune(space: str, data: str | None, assignments: tuple[str, ...], **options: Any) -> None:
+@click.option(
+    "--address",
+    help="A Ray cluster's HOST:PORT, or local.  [default: yours on this machine, else local]",
+)
+@click.option("--dry-run", is_flag=True, help="Print the trials, placement and time, and stop.")
+def tune(
+    space: str, data: str | None, assignments: tuple[str, ...], dry_run: bool, **options: Any
+) -> None:
     """Run a search, or continue an interrupted one.
 
     SPACE is a YAML file or the name of a bundled one. Without --data (or RRA_DATA) this is a short
@@ -43,14 +49,19 @@ def tune(space: str, data: str | None, assignments: tuple[str, ...], **options: 
     # A bad file is refused here, before the slow imports.
     load_space(space, overrides, demo=not data)
 
-    from rra_ray.cli.tune_view import live_progress, show_results
-    from rra_ray.search.tune import tune as run_search
+    from rra_ray.cli.tune_view import live_progress, show_preview, show_results
+    from rra_ray.results.study import Study
+    from rra_ray.search import tune as search
 
     given = {name: value for name, value in options.items() if value is not None}
     try:
         with live_progress(demo=not data) as progress:
-            study = run_search(space, data, overrides=overrides, progress=progress, **given)
+            run = search.dry_run if dry_run else search.tune
+            result = run(space, data, overrides=overrides, progress=progress, **given)
     except KeyboardInterrupt:
         click.echo("Interrupted. Run the same command again to continue.", err=True)
         raise click.exceptions.Exit(130) from None
-    show_results(study)
+    if isinstance(result, Study):
+        show_results(result)
+    else:
+        show_preview(result)

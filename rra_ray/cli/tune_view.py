@@ -18,6 +18,7 @@ from rich.text import Text
 from rra_ray.results.final_model import read_card
 from rra_ray.results.study import Study
 from rra_ray.results.summary import always_no_accuracy, best_trials_table, published_figures
+from rra_ray.search.preview import Preview
 from rra_ray.search.status import Status
 from rra_ray.storage import Location
 
@@ -107,8 +108,7 @@ def show_results(study: Study) -> None:
     paper = _table("Variant", *(f"{name}: ours, published" for name in _PUBLISHED.values()))
     trials = study.best_trials()
     for variant, row in zip(best.index, best.to_dict("records"), strict=True):
-        searched = trials[variant].first.searched
-        settings = " ".join(f"{key.rpartition('.')[2]}={value}" for key, value in searched.items())
+        settings = " ".join(trials[variant].first.searched_words)
         table.add_row(variant, settings, *(f"{row[m]:.3f}±{row[f'{m}_sd']:.3f}" for m in _SHOWN))
         if published := published_figures(study, variant):
             theirs = published.model_dump()
@@ -126,6 +126,20 @@ def show_results(study: Study) -> None:
         f"Final model: {card.trial}, retrained on all development stays "
         f"(epochs: {card.epochs}, workers: {card.workers}).\n\n"
         f"Next:\n  tensorboard --logdir {folder}",
+        soft_wrap=True,
+    )
+
+
+def show_preview(preview: Preview) -> None:
+    table = _table("Trial", "Variant", "Settings")
+    for run in preview.runs:
+        table.add_row(run.trial, run.variant, " ".join(run.searched_words))
+    plain_console().print(
+        table,
+        f"Study: {shell_word(preview.study)}\n"
+        f"Trials to run: {len(preview.runs)}, {preview.placement}.\n"
+        f"Time: about {duration(preview.expected_seconds)}; {duration(preview.limit_seconds)} if "
+        f"nothing stops early. Timed on {preview.timed_on}.",
         soft_wrap=True,
     )
 

@@ -25,6 +25,11 @@ class TrainSettings(Settings):
     precision: Literal["auto", "fp32"] = "auto"
     cuda_graphs: bool = True
 
+    @property
+    def typical_epochs(self) -> int:
+        """A guess at where early stopping ends a trial, for estimates of time."""
+        return min(self.max_epochs, 2 * self.patience)
+
 
 class TrialSettings(Settings):
     inputs: InputSettings = Field(default_factory=InputSettings)

@@ -2,24 +2,23 @@
 
 import json
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Literal
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from rra_ray.data.manifest import FORMAT_VERSION, Manifest
 from rra_ray.errors import UserError
-from rra_ray.storage import check_format, local_path
+from rra_ray.parquet import open_parquet
+from rra_ray.storage import Location, check_format, files_under, locate, write_atomically
 
 Split = Literal["development", "test"]
 _REMEDY = "Copy the dataset again, or make it anew with `rra-ray prepare`."
 
 
 class Dataset:
-    def __init__(self, path: str | Path) -> None:
-        self.path = local_path(path)
+    def __init__(self, path: str | Location) -> None:
+        self.path = locate(path)
         file = self.path / "manifest.json"
         try:
             content = json.loads(file.read_bytes())
@@ -32,9 +31,10 @@ class Dataset:
         self.manifest = Manifest.parse(content, str(file))
 
     @property
-    def files(self) -> list[Path]:
-        files = sorted((self.path / "stays").glob("[!.]*.parquet"))
-        sizes = {file.name: file.stat().st_size for file in files}
+    def files(self) -> list[Location]:
+        found = files_under(self.path / "stays")
+        files = [file for file in found if file.name.endswith(".parquet")]
+        sizes = {file.name: found[file] for file in files}
         for name, _ in sorted(sizes.items() ^ self.manifest.parts.items()):
             fault = "is not the file that was written" if name in sizes else "is missing"
             raise UserError(f"{self.path / 'stays' / name} {fault}. {_REMEDY}")
@@ -42,12 +42,25 @@ class Dataset:
 
     def read(self, split: Split | None = None, columns: Sequence[str] | None = None) -> pa.Table:
         """The stays, one a row, in order of `stay_id`."""
-        return pa.concat_tables(_read_part(file, split, columns) for file in self.files)
+        return pa.concat_tables(read_part(file, split, columns) for file in self.files)
+
+    def sample(self, count: int) -> pa.Table:
+        """Up to `count` development stays, half of each label, without reading them all."""
+        stays = read_part(self.files[0], "development", None)
+        halves = (stays.filter(pc.field("label") == label)[: count // 2] for label in (0, 1))
+        return pa.concat_tables(halves)
+
+    def copy_to(self, target: Location) -> "Dataset":
+        """The manifest goes last: until it is there, the copy is no dataset."""
+        for file in self.files:
+            write_atomically(target / "stays" / file.name, file.read_bytes())
+        write_atomically(target / "manifest.json", (self.path / "manifest.json").read_bytes())
+        return Dataset(target)
 
 
-def _read_part(file: Path, split: Split | None, columns: Sequence[str] | None) -> pa.Table:
+def read_part(file: Location, split: Split | None, columns: Sequence[str] | None) -> pa.Table:
     try:
-        with pq.ParquetFile(file, page_checksum_verification=True) as part:
+        with open_parquet(file) as part:
             names = list(part.schema_arrow.names if columns is None else columns)
             for name in set(names) - set(part.schema_arrow.names):
                 raise UserError(f"{file} has no column {name!r}.")

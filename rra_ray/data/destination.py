@@ -1,14 +1,37 @@
 """Putting a dataset folder in place whole or not at all."""
 
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from filelock import FileLock, Timeout
 
+from rra_ray.bucket import BucketPath
 from rra_ray.data.dataset import Dataset
 from rra_ray.errors import UserError
+from rra_ray.storage import files_under, remove_folder
+
+_PART = re.compile(r"part-\d+\.parquet")
+
+
+@contextmanager
+def uploading(out: BucketPath) -> Iterator[Path]:
+    """Yield an empty private folder, which is copied to `out` if the block succeeds."""
+    # Parts without a manifest are what an interrupted upload leaves.
+    if any(
+        file.parent != out / "stays" or not _PART.fullmatch(file.name) for file in files_under(out)
+    ):
+        raise UserError(
+            f"{out} is not empty, and a bucket cannot replace a dataset in one step. "
+            "Give another --out."
+        )
+    with TemporaryDirectory() as folder:
+        yield Path(folder)
+        remove_folder(out / "stays")
+        Dataset(folder).copy_to(out)
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from rra_ray.config.cohort_options import PrepareOptions
 from rra_ray.data.cohort.build import build_draft
 from rra_ray.data.cohort.load import load_cohort
 from rra_ray.data.dataset import Dataset
-from rra_ray.data.destination import replacing
+from rra_ray.data.destination import replacing, uploading
 from rra_ray.data.draft import Draft
 from rra_ray.data.extra import Extra
 from rra_ray.data.progress import Progress, silent
@@ -20,7 +20,7 @@ from rra_ray.data.sources.simulated import read_simulated
 from rra_ray.data.sources.table import read_table
 from rra_ray.data.writer import write_dataset
 from rra_ray.errors import UserError
-from rra_ray.storage import local_path
+from rra_ray.storage import local_path, locate
 
 DEFAULT_SIMULATED_STAYS = 2000
 _MIMIC_VERSIONS = {"mimic3": 3, "mimic4": 4}
@@ -57,8 +57,10 @@ def prepare(
     if location and not location.exists():
         raise UserError(f"There is no file or folder {location}.")
     own_columns = Extra(local_path(extra), options.covariates) if extra else None
-    destination = local_path(out).resolve()
-    with replacing(destination) as folder, TemporaryFile(dir=folder) as scratch:
+    target = locate(out)
+    destination = target.resolve() if isinstance(target, Path) else target
+    staging = replacing(destination) if isinstance(destination, Path) else uploading(destination)
+    with staging as folder, TemporaryFile(dir=folder) as scratch:
         request = Request(
             options.source, location, options.channels, options.hours, scratch, progress
         )

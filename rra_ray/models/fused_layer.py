@@ -37,7 +37,8 @@ def fused_layer(hidden_GNTD: Tensor, weights: Sequence[Tensor], heads: int) -> T
     _, per_group, hours, width = hidden_GNTD.shape
     sizes = {"per_group": per_group, "T": hours, "TP": max(16, 1 << (hours - 1).bit_length())}
     sizes |= {"P": packed_GP.shape[1], "D": width, "H": heads, "E": 2 * width}
-    outputs: Tensor = _Layer.apply(hidden_GNTD.contiguous(), packed_GP, sizes | _LAUNCH)
+    layer: Any = _Layer
+    outputs: Tensor = layer.apply(hidden_GNTD.contiguous(), packed_GP, sizes | _LAUNCH)
     return outputs
 
 

@@ -12,7 +12,7 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 from rra_ray.config.dotted import flatten
 from rra_ray.results.run import Epoch, Run
 from rra_ray.results.study import Study
-from rra_ray.storage import Location, write_atomically
+from rra_ray.storage import Location, files_under, write_atomically
 
 _CURVES = ("auc", "loss")
 _AT_BEST = ("accuracy", "precision", "recall", "auprc")
@@ -20,26 +20,29 @@ _AT_BEST = ("accuracy", "precision", "recall", "auprc")
 
 def events_folder(study: Study, run: Run) -> Location:
     """Its name is what TensorBoard lists."""
-    words = [f"{key.rpartition('.')[2]}={value}" for key, value in run.searched.items()]
-    words += [f"seed={run.seed}"] * (study.space.seeds > 1)
+    words = run.searched_words + [f"seed={run.seed}"] * (study.space.seeds > 1)
     name = " ".join([run.trial, *words[-4:]]).replace("/", "_")
     return study.path / "curves" / name[:150]
 
 
 def write_events(study: Study, run: Run) -> None:
-    """Add the run's latest state as a file of its own: buckets cannot append, nor can it repeat."""
+    """A bucket cannot append, so each epoch gets a file, and they merge when the run ends."""
     if not run.epochs:
         return
-    last = run.epochs[-1]
-    summaries = [_scalars(run, last)]
-    if last.epoch == 1 or run.status != "running":
-        summaries.append(hparams_pb(_hparams(study, run), f"{study.path.name}/{run.key}"))
-    writer = RecordWriter(file := io.BytesIO())
-    for summary in summaries:
-        event = Event(wall_time=last.ended_at, step=last.epoch, summary=summary)
+    ended, folder = run.status != "running", events_folder(study, run)
+    summaries = [(epoch, _scalars(run, epoch)) for epoch in run.epochs[0 if ended else -1 :]]
+    if ended or len(run.epochs) == 1:
+        group = f"{study.path.name}/{run.key}"
+        summaries.append((run.epochs[-1], hparams_pb(_hparams(study, run), group)))
+    writer = RecordWriter(content := io.BytesIO())
+    for epoch, summary in summaries:
+        event = Event(wall_time=epoch.ended_at, step=epoch.epoch, summary=summary)
         writer.write(event.SerializeToString())
-    name = f"events.out.tfevents.{last.epoch:05}"
-    write_atomically(events_folder(study, run) / name, file.getvalue())
+    file = folder / f"events.out.tfevents.{len(run.epochs):05}{'.all' * ended}"
+    write_atomically(file, content.getvalue())
+    for other in files_under(folder) if ended else ():
+        if other != file:
+            other.unlink()
 
 
 def _scalars(run: Run, last: Epoch) -> Summary:

@@ -47,6 +47,10 @@ class Run(BaseModel):
         return self.variant, self.outer_fold
 
     @property
+    def searched_words(self) -> list[str]:
+        return [f"{key.rpartition('.')[2]}={value}" for key, value in self.searched.items()]
+
+    @property
     def score(self) -> float:
         return self.epochs[-1].score
 

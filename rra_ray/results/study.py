@@ -65,7 +65,7 @@ class Study:
         return self.record.data.label
 
     def dataset(self) -> Dataset:
-        dataset = Dataset(self.record.data.path or str(self.path / DEMO_DATASET))
+        dataset = Dataset(self.record.data.path or self.path / DEMO_DATASET)
         if dataset.manifest.fingerprint != self.record.data.fingerprint:
             raise UserError(f"The dataset at {dataset.path} has changed since this study ran.")
         return dataset

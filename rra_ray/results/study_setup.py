@@ -15,7 +15,7 @@ from rra_ray.config.space import SearchSpace, slug
 from rra_ray.data.dataset import Dataset
 from rra_ray.errors import UserError
 from rra_ray.results.study import DEMO_DATASET, DataNote, Study, StudyFile
-from rra_ray.storage import Location, copy_folder, files_under, locate, write_atomically
+from rra_ray.storage import Location, files_under, locate, write_atomically
 
 _LIBRARIES = ("rra-ray", "torch", "ray", "numpy", "pandas", "pyarrow", "scikit-learn", "lightgbm")
 
@@ -73,7 +73,7 @@ def write_study(path: Location, space: SearchSpace, dataset: Dataset, *, demo: b
     write_atomically(path / "study.yaml", yaml.safe_dump(content, sort_keys=False))
     write_atomically(path / "manifest.json", manifest.model_dump_json(indent=2))
     if demo:
-        copy_folder(dataset.path, path / DEMO_DATASET)
+        dataset.copy_to(path / DEMO_DATASET)
     return Study(path, trust_code=True)
 
 

@@ -4,7 +4,6 @@ import tempfile
 from collections.abc import Sequence
 
 import ray
-import torch
 from ray._private.state import state
 from ray._private.utils import get_num_cpus
 
@@ -15,6 +14,8 @@ _MAX_NODES_PER_GROUP = 1000
 
 
 def this_machine() -> Node:
+    import torch  # Ray's helper processes import this module too, and need no torch.
+
     # Ray would count GPUs that a CPU build of torch cannot use.
     return Node(get_num_cpus(), torch.cuda.device_count())
 
@@ -36,6 +37,11 @@ def connect(address: str | None, modules: Sequence[str]) -> None:
         ray.init(address=address, runtime_env=runtime_env)
     except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
         raise UserError(f"Cannot join the Ray cluster at {address}: {error}") from None
+
+
+def this_node() -> dict[str, str]:
+    """A label selector that keeps a task or an actor beside the driver."""
+    return {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
 
 
 def nodes() -> list[Node]:

@@ -1,6 +1,7 @@
 """A search from start to end: check, connect, shard, run the rounds, retrain the winner."""
 
 import os
+import time
 from collections.abc import Callable
 from functools import partial
 
@@ -15,10 +16,13 @@ from rra_ray.results.run import Run, Trial
 from rra_ray.results.study import Study
 from rra_ray.search import cluster
 from rra_ray.search.environment import use_real_home
+from rra_ray.search.estimate import preview
 from rra_ray.search.fleet import Fleet
+from rra_ray.search.orders import Order
 from rra_ray.search.placement import CLASSICAL, Placement, place_retraining, place_trials
 from rra_ray.search.plan import next_runs
 from rra_ray.search.preflight import check_models
+from rra_ray.search.preview import Preview
 from rra_ray.search.request import Request
 from rra_ray.search.round import RETRIES, Round, last_line
 from rra_ray.search.shards import Shards
@@ -26,23 +30,27 @@ from rra_ray.search.status import Status, search_status
 from rra_ray.training.job import Diverged
 
 Show = Callable[[Status], None]
+_SHOW_SECONDS = 0.25
 
 
-def conduct(request: Request, show: Show) -> None:
+def conduct(request: Request, show: Show) -> Preview | None:
     stand_in_home = os.environ.get("HOME", "")
     use_real_home()
-    dataset = Dataset(str(request.dataset))
+    dataset = Dataset(request.dataset)
     modules = check_models(request.space, dataset)
-    place = partial(
-        place_trials, workers=request.workers_per_trial, trials_per_gpu=request.trials_per_gpu
-    )
-    if request.address is None:
-        place([cluster.this_machine()])
-    show(Status("Starting Ray" if request.address is None else f"Joining {request.address}"))
-    os.environ["HOME"] = stand_in_home
-    cluster.connect(request.address, modules)
-    use_real_home()
-    placement = place(cluster.nodes())
+    if request.address:
+        show(Status(f"Joining {request.address}"))
+        cluster.connect(request.address, modules)
+    nodes = cluster.nodes() if request.address else [cluster.this_machine()]
+    placement = place_trials(nodes, request.workers_per_trial, request.trials_per_gpu)
+    if request.dry_run:
+        show(Status("Timing a few steps"))
+        return preview(request, dataset, placement, nodes)
+    if not request.address:
+        show(Status("Starting Ray"))
+        os.environ["HOME"] = stand_in_home
+        cluster.connect(None, modules)
+        use_real_home()
     show(Status("Reading stays"))
     shards = Shards(dataset, Roster(dataset.read("development", ROSTER_COLUMNS)))
     fleet = Fleet(shards, embedded=request.address is None)
@@ -51,6 +59,7 @@ def conduct(request: Request, show: Show) -> None:
     if (winner := study.winner) and not final_model.is_current(study, winner):
         _retrain(study, winner, fleet, placement, show)
     fleet.make_room(None)
+    return None
 
 
 def _search(study: Study, fleet: Fleet, placement: Placement, show: Show) -> None:
@@ -61,8 +70,13 @@ def _search(study: Study, fleet: Fleet, placement: Placement, show: Show) -> Non
         searched = run.searched or space.sample(run.variant, run.index)
         return space.settings(run.variant, searched).model.classical
 
+    shown_at = 0.0
+
     def report(stage: str, later: int, waiting: int) -> None:
-        show(search_status(stage, space, list(ledger.runs.values()), later + waiting))
+        nonlocal shown_at
+        if time.monotonic() - shown_at > _SHOW_SECONDS:
+            show(search_status(stage, space, list(ledger.runs.values()), later + waiting))
+            shown_at = time.monotonic()
 
     while runs := next_runs(space, ledger.runs):
         # A Tuner gives all its trials the same resources, and classical models need just a CPU.
@@ -83,14 +97,19 @@ def _retrain(study: Study, winner: Trial, fleet: Fleet, trials: Placement, show:
     finished = False
     while not finished:
         show(Status(stage, epochs=epoch, expected_epochs=job.settings.train.max_epochs))
+        reply = crew.mailbox.send.remote(Order(study.path, job, epoch + 1))
+        while not ray.wait([reply], timeout=1)[0]:
+            fleet.slots(placement)
         try:
-            outcome = ray.get(crew.mailbox.reach.remote(job, epoch + 1))
+            outcome = ray.get(reply)
         except RuntimeError as error:
             if (failures := failures + 1) > RETRIES:
                 raise UserError(f"{stage} failed: {last_line(error)}") from None
             continue
+        if isinstance(outcome, UserError):
+            raise outcome
         if isinstance(outcome, Diverged):
             raise UserError(f"{stage} diverged. {outcome}")
-        epoch, finished = outcome.epoch, outcome.finished
+        epoch, finished, failures = outcome.epoch, outcome.finished, 0
     fleet.release("retraining", keep=False)
     final_model.save_model(study, winner, job, placement.workers)

@@ -15,11 +15,12 @@ import ray.train
 import ray.train.torch
 from ray.train.v2._internal.callbacks.placement_group_callback import PlacementGroupCleanerCallback
 
+from rra_ray.errors import UserError
 from rra_ray.search.environment import use_real_home
 from rra_ray.search.mailbox import open_mailbox
+from rra_ray.search.orders import ShardRefs
 from rra_ray.search.placement import Placement
 from rra_ray.search.rendezvous import OneMachineConfig
-from rra_ray.search.shards import ShardRefs
 from rra_ray.training.team import Team
 from rra_ray.training.worker import Worker
 
@@ -38,10 +39,10 @@ def _serve(config: dict[str, Any]) -> None:
     stays, roster = config["shards"][team.rank].fetch()
     worker = Worker(stays, roster, team)
     number = 0
-    while order := ray.get(mailbox.next_order.remote(number)):
-        number, job, epoch = order
-        outcome = worker.reach(job, epoch)
-        if team.rank == 0:
+    while numbered := ray.get(mailbox.next_order.remote(number)):
+        number, order = numbered
+        outcome = order.carry_out(worker)
+        if team.rank == 0 or isinstance(outcome, UserError):
             ray.get(mailbox.reply.remote(outcome))
 
 

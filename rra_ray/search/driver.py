@@ -21,11 +21,10 @@ def main(supervisor: Connection, private: Path) -> None:
     watcher = threading.Thread(target=_end_with, args=(supervisor, private))
     watcher.start()
     sys.path += request.import_folders
-    answer: object = None
     try:
         from rra_ray.search.conductor import conduct
 
-        conduct(request, supervisor.send)
+        answer: object = conduct(request, supervisor.send)
     except UserError as error:
         answer = error
     except Exception as error:

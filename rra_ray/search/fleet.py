@@ -2,26 +2,36 @@
 
 import time
 
+from rra_ray.errors import UserError
 from rra_ray.search import cluster
 from rra_ray.search.crew import Crew
 from rra_ray.search.placement import Placement
 from rra_ray.search.shards import Shards
 
 _RECOUNT_SECONDS = 2
+_ROOMLESS_SECONDS = 60
 
 
 class Fleet:
     def __init__(self, shards: Shards, *, embedded: bool) -> None:
         self.shards, self._embedded = shards, embedded
         self._nodes, self._counted_at = cluster.nodes(), time.monotonic()
+        self._had_room_at = time.monotonic()
         self._idle: list[Crew] = []
         self._busy: dict[str, Crew] = {}
 
     def slots(self, placement: Placement) -> int:
-        """Nodes come and go. One trial may always wait for them."""
+        """Nodes come and go. One trial may wait for them, but not for ever."""
         if time.monotonic() - self._counted_at > _RECOUNT_SECONDS:
             self._nodes, self._counted_at = cluster.nodes(), time.monotonic()
-        return max(1, placement.slots(self._nodes))
+        if slots := placement.slots(self._nodes):
+            self._had_room_at = time.monotonic()
+        elif time.monotonic() - self._had_room_at > _ROOMLESS_SECONDS:
+            raise UserError(
+                f"The cluster has had no room for a trial for {_ROOMLESS_SECONDS} s. "
+                "Bring its workers back, and the same command continues the study."
+            )
+        return max(1, slots)
 
     def lease(self, user: str, placement: Placement) -> Crew:
         self.make_room(placement)

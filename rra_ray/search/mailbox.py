@@ -5,9 +5,8 @@ from typing import Any
 
 import ray
 
-from rra_ray.training.job import Diverged, EpochResult, Job
-
-Outcome = EpochResult | Diverged
+from rra_ray.search.cluster import this_node
+from rra_ray.search.orders import Order, Outcome
 
 
 class Mailbox:
@@ -16,15 +15,15 @@ class Mailbox:
     def __init__(self) -> None:
         self._changed = asyncio.Condition()
         self._number = 0
-        self._order: tuple[Job, int] | None = None
+        self._order: Order | None = None
         self._reply: Outcome | RuntimeError | None = None
         self._closed = False
 
-    async def reach(self, job: Job, epoch: int) -> Outcome:
+    async def send(self, order: Order) -> Outcome:
         async with self._changed:
             # An order outlives a trial that died waiting for it, and the ranks must end it first.
             await self._changed.wait_for(lambda: self._order is None)
-            self._number, self._order, self._reply = self._number + 1, (job, epoch), None
+            self._number, self._order, self._reply = self._number + 1, order, None
             self._changed.notify_all()
             await self._changed.wait_for(lambda: self._reply is not None or self._closed)
             reply, self._order = self._reply or RuntimeError("The workers have gone."), None
@@ -33,13 +32,13 @@ class Mailbox:
             raise reply
         return reply
 
-    async def next_order(self, after: int) -> tuple[int, Job, int] | None:
+    async def next_order(self, after: int) -> tuple[int, Order] | None:
         """None tells a worker to leave."""
         async with self._changed:
             await self._changed.wait_for(
                 lambda: self._closed or (self._number > after and self._order and not self._reply)
             )
-            return (self._number, *self._order) if self._order and not self._closed else None
+            return (self._number, self._order) if self._order and not self._closed else None
 
     async def reply(self, reply: Outcome | RuntimeError) -> None:
         async with self._changed:
@@ -53,5 +52,4 @@ class Mailbox:
 
 
 def open_mailbox() -> Any:
-    here = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
-    return ray.remote(num_cpus=0, label_selector=here)(Mailbox).remote()
+    return ray.remote(num_cpus=0, label_selector=this_node())(Mailbox).remote()

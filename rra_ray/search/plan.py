@@ -1,6 +1,6 @@
 """Which runs a study still needs, worked out from its records alone."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from rra_ray.config.space import SearchSpace
 from rra_ray.results.run import Run, Trial, best_trial, group_trials
@@ -28,9 +28,8 @@ def planned_runs(space: SearchSpace) -> Iterator[Run]:
                 yield Run(variant=variant, index=index, outer_fold=outer_fold, seed=space.seed)
 
 
-def index_limit(space: SearchSpace, runs: Iterable[Run]) -> float:
+def index_limit(space: SearchSpace, runs: Collection[Run]) -> float:
     """Once the time budget is spent, only the turn that has begun is completed."""
-    runs = list(runs)
     if space.budget_minutes is None or busy_seconds(runs) < 60 * space.budget_minutes:
         return float("inf")
     return 1 + max(run.index for run in runs)

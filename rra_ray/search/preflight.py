@@ -6,13 +6,10 @@ import sysconfig
 import tempfile
 from pathlib import Path
 
-import pyarrow.compute as pc
-
 from rra_ray.config.space import SearchSpace
 from rra_ray.data.dataset import Dataset
 from rra_ray.data.features import encode
 from rra_ray.errors import UserError
-from rra_ray.parquet import read_parquet
 from rra_ray.training.learner import check_model
 
 _STAYS = 4
@@ -21,8 +18,7 @@ _STAYS = 4
 def check_models(space: SearchSpace, dataset: Dataset) -> list[str]:
     """Build and run each model once. Returns copies of the user's modules, to send to workers."""
     before = set(sys.modules)
-    stays = read_parquet(dataset.files[0]).filter(pc.field("split") == "development")[:_STAYS]
-    schema = dataset.manifest.columns
+    stays, schema = dataset.sample(_STAYS), dataset.manifest.columns
     checked = []
     for variant, settings in space.extremes():
         if (settings.model, settings.inputs) not in checked:

@@ -3,7 +3,7 @@
 import tempfile
 import time
 import uuid
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable
 from typing import Any
 
@@ -12,10 +12,12 @@ from ray import tune
 from ray.tune.schedulers import FIFOScheduler
 
 from rra_ray.data.folds import FoldPlan
+from rra_ray.errors import UserError
 from rra_ray.results.ledger import Ledger
 from rra_ray.results.run import Epoch, Run
 from rra_ray.search.fleet import Fleet
 from rra_ray.search.ladders import Ladders
+from rra_ray.search.orders import Order
 from rra_ray.search.placement import Placement
 from rra_ray.search.plan import index_limit
 from rra_ray.search.trial import Assignment, Report, TrialActor
@@ -38,38 +40,43 @@ class Round:
         self._ladders = Ladders(self._space, ledger.runs.values())
         self._waiting = deque(runs)
         self._active: dict[str, Run] = {}
+        self._failures = Counter[str]()
         self._on_change = on_change
 
     def run(self) -> None:
         # A trial that only passes orders to a crew needs no CPU, but Tune makes it hold something.
         alone = self._placement.workers == 1
         bundle = self._placement.resources if alone else {"node:__internal_head__": 0.001}
-        tune.Tuner(
+        tuner = tune.Tuner(
             tune.with_resources(TrialActor, tune.PlacementGroupFactory([bundle])),
             tune_config=tune.TuneConfig(
                 search_alg=_Searcher(self),
                 scheduler=_Scheduler(self),
-                num_samples=len(self._waiting),
+                num_samples=-1,
                 reuse_actors=True,
                 trial_dirname_creator=lambda trial: trial.trial_id,
             ),
             run_config=tune.RunConfig(
                 name=uuid.uuid4().hex,
                 storage_path=tempfile.gettempdir(),
-                failure_config=tune.FailureConfig(max_failures=RETRIES),
                 checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
                 verbose=0,
             ),
-        ).fit()
+        )
+        try:
+            tuner.fit()
+        except tune.TuneError as error:
+            # Tune wraps whatever our scheduler raises.
+            raise error.__context__ or error from None
 
     def start_next(self, tune_id: str) -> Any:
-        if self._waiting and len(self._active) >= self._fleet.slots(self._placement):
+        if len(self._active) >= self._fleet.slots(self._placement):
             return None
-        limit = index_limit(self._space, self._ledger.runs.values())
-        while self._waiting and self._waiting[0].index >= limit:
+        while self._waiting and not self._is_in_budget(self._waiting[0]):
             self._waiting.popleft()
         if not self._waiting:
-            return tune.search.Searcher.FINISHED
+            # A run that breaks off comes back to the queue.
+            return None if self._active else tune.search.Searcher.FINISHED
         run = self._active[tune_id] = self._waiting.popleft()
         if run.key not in self._ledger.runs and run.seed == self._space.seed:
             run.searched = self._draw(run)
@@ -80,10 +87,11 @@ class Round:
     def record(self, tune_id: str, report: Report) -> bool:
         """Returns whether the run goes on."""
         run, outcome = self._active[tune_id], report.outcome
+        if isinstance(outcome, UserError):
+            raise outcome
+        del self._failures[run.key]
         if isinstance(outcome, Diverged):
             run.status, run.error = "failed", f"Diverged. {outcome}"
-        elif outcome.epoch <= len(run.epochs):
-            return True
         else:
             run.epochs.append(Epoch(**dict(outcome), seconds=report.seconds, ended_at=time.time()))
             if not self._ladders.keeps(
@@ -92,20 +100,29 @@ class Round:
                 run.status = "pruned"
             elif outcome.finished:
                 run.status = "finished"
-        self._save(tune_id, run)
-        return run.status == "running"
-
-    def give_up(self, tune_id: str, error: str) -> None:
-        run = self._active[tune_id]
-        run.status, run.error, run.retry = "failed", error, True
-        self._save(tune_id, run)
-
-    def _save(self, tune_id: str, run: Run) -> None:
         self._ledger.save(run)
         if run.status != "running":
-            del self._active[tune_id]
-            self._fleet.release(run.key, keep=bool(self._waiting) or not self._active)
+            self._release(tune_id)
         self._on_change(len(self._waiting))
+        return run.status == "running"
+
+    def broke_off(self, tune_id: str, error: str) -> None:
+        """A run is given up only if it keeps failing without completing an epoch."""
+        run = self._active[tune_id]
+        self._failures[run.key] += 1
+        if self._failures[run.key] <= RETRIES:
+            self._waiting.appendleft(run)
+        else:
+            run.status, run.error, run.retry = "failed", error, True
+            self._ledger.save(run)
+        self._release(tune_id)
+
+    def _release(self, tune_id: str) -> None:
+        run = self._active.pop(tune_id)
+        self._fleet.release(run.key, keep=bool(self._waiting) or not self._active)
+
+    def _is_in_budget(self, run: Run) -> bool:
+        return run.index < index_limit(self._space, self._ledger.runs.values())
 
     def _draw(self, run: Run) -> dict[str, Any]:
         if self._space.method != "tpe":
@@ -118,10 +135,11 @@ class Round:
         study, space = self._ledger.study, self._space
         folds = FoldPlan(space.folds, space.seed, space.outer_folds, run.outer_fold)
         job = Job(study.settings(run), study.manifest.columns, run.seed, folds, study.folder(run))
+        order = Order(study.path, job, len(run.epochs) + 1)
         if self._placement.workers == 1:
-            return Assignment(job, len(run.epochs), shard=self._fleet.shards.split(1)[0])
+            return Assignment(order, shard=self._fleet.shards.split(1)[0])
         crew = self._fleet.lease(run.key, self._placement)
-        return Assignment(job, len(run.epochs), mailbox=crew.mailbox)
+        return Assignment(order, mailbox=crew.mailbox)
 
 
 def last_line(error: object) -> str:
@@ -156,6 +174,6 @@ class _Scheduler(_Unsaved, FIFOScheduler):
         return self.CONTINUE if self._round.record(trial.trial_id, result["report"]) else self.STOP
 
     def on_trial_error(self, tune_controller: Any, trial: Any) -> None:
-        self._round.give_up(
+        self._round.broke_off(
             trial.trial_id, last_line(trial.get_pickled_error() or trial.get_error())
         )

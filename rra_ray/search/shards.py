@@ -1,45 +1,59 @@
-"""The development stays in the object store, read and split by Ray Data before trials start."""
+"""The development stays in the object store, read by Ray Data before any trial starts."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import pyarrow as pa
 import ray
 import ray.data
-from pyarrow import fs
-from ray.data.expressions import col
+from ray.data.block import BlockMetadata
 
-from rra_ray.bucket import BucketPath
-from rra_ray.data.dataset import Dataset
+from rra_ray.data.dataset import Dataset, read_part
 from rra_ray.data.folds import Roster
+from rra_ray.search.cluster import this_node
+from rra_ray.search.environment import use_real_home
+from rra_ray.search.orders import ShardRefs
+from rra_ray.storage import Location
+
+_READERS = 4
 
 
-@dataclass(frozen=True)
-class ShardRefs:
-    blocks: list[Any]
-    roster: Any
+def _read(file: Location, columns: Sequence[str]) -> list[pa.Table]:
+    use_real_home()
+    return [read_part(file, "development", columns)]
 
-    def fetch(self) -> tuple[pa.Table, Roster]:
-        return pa.concat_tables(ray.get(self.blocks)), Roster(ray.get(self.roster))
+
+class _DevelopmentStays(ray.data.Datasource):
+    def __init__(self, dataset: Dataset) -> None:
+        ray.data.Datasource.__init__(self)
+        manifest, self._files = dataset.manifest, dataset.files
+        self._columns = ["stay_id", *(feature.name for feature in manifest.static)]
+        self._columns += [channel.name for channel in manifest.channels]
+        self._columns += ["codes"] * bool(manifest.codes)
+
+    def estimate_inmemory_data_size(self) -> None:
+        return None
+
+    def get_read_tasks(self, *_: Any, **__: Any) -> list[ray.data.ReadTask]:
+        unknown = BlockMetadata(num_rows=None, size_bytes=None, exec_stats=None, input_files=None)
+        return [ray.data.ReadTask(partial(_read, f, self._columns), unknown) for f in self._files]
 
 
 class Shards:
+    """The blocks stay on the driver's node, so a lost worker takes no data with it."""
+
     def __init__(self, dataset: Dataset, roster: Roster) -> None:
-        context = ray.data.DataContext.get_current()
-        context.execution_options.preserve_order = True
-        manifest, files = dataset.manifest, dataset.files
-        columns = ["stay_id", *(feature.name for feature in manifest.static)]
-        columns += [channel.name for channel in manifest.channels]
-        columns += ["codes"] * bool(manifest.codes)
-        bucket = dataset.path if isinstance(dataset.path, BucketPath) else None
-        stays = ray.data.read_parquet(
-            [file.key if isinstance(file, BucketPath) else str(file) for file in files],
-            filesystem=bucket.filesystem if bucket else fs.LocalFileSystem(),
-            partitioning=None,
-            override_num_blocks=len(files),
+        ray.data.DataContext.get_current().execution_options.preserve_order = True
+        stays = ray.data.read_datasource(
+            _DevelopmentStays(dataset),
+            override_num_blocks=len(dataset.files),
+            compute=ray.data.TaskPoolStrategy(size=min(_READERS, len(dataset.files))),
+            num_cpus=0,
+            label_selector=this_node(),
         )
-        development = stays.filter(expr=col("split") == "development")
-        self._stays = development.select_columns(columns).materialize()
+        self._blocks = stays.materialize().to_arrow_refs()
         self._count = len(roster)
         self._roster = ray.put(roster.table)
         self._splits: dict[int, list[ShardRefs]] = {}
@@ -47,7 +61,16 @@ class Shards:
     def split(self, workers: int) -> list[ShardRefs]:
         """Consecutive runs of stays, as even as can be. Ray Train's own split would drop some."""
         if workers not in self._splits:
-            cuts = [self._count * rank // workers for rank in range(1, workers)]
-            parts = self._stays.split_at_indices(cuts) if cuts else [self._stays]
-            self._splits[workers] = [ShardRefs(p.to_arrow_refs(), self._roster) for p in parts]
+            cuts = [self._count * rank // workers for rank in range(workers + 1)]
+            self._splits[workers] = [self._between(*ends) for ends in pairwise(cuts)]
         return self._splits[workers]
+
+    def _between(self, start: int, stop: int) -> ShardRefs:
+        blocks, offset = [], 0
+        for reference in self._blocks:
+            block = ray.get(reference)
+            part = block[max(0, start - offset) : max(0, stop - offset)]
+            if len(part):
+                blocks.append(reference if len(part) == len(block) else ray.put(part))
+            offset += len(block)
+        return ShardRefs(blocks, self._roster)

@@ -22,7 +22,7 @@ class Status:
 def search_status(stage: str, space: SearchSpace, runs: list[Run], waiting: int) -> Status:
     """Runs yet to end are expected to last as long as those that have."""
     ended = [len(run.epochs) for run in runs if run.status in ("finished", "pruned")]
-    typical = fmean(ended) if ended else min(space.train.max_epochs, 2 * space.train.patience)
+    typical = fmean(ended) if ended else space.train.typical_epochs
     done = sum(len(run.epochs) for run in runs)
     ahead = sum(max(1, typical - len(run.epochs)) for run in runs if run.status == "running")
     return Status(

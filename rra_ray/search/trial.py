@@ -1,26 +1,23 @@
 """The Tune trial. It trains in its own actor, or passes each epoch on to a crew."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import ray
 from ray import tune
 
 from rra_ray.search.environment import use_real_home
-from rra_ray.search.mailbox import Outcome
-from rra_ray.training.job import EpochResult, Job
+from rra_ray.search.orders import Order, Outcome, ShardRefs
 
 if TYPE_CHECKING:
-    from rra_ray.search.shards import ShardRefs
     from rra_ray.training.worker import Worker
 
 
 @dataclass(frozen=True)
 class Assignment:
-    job: Job
-    recorded_epochs: int
-    shard: "ShardRefs | None" = None
+    first_order: Order
+    shard: ShardRefs | None = None
     mailbox: Any = None
 
 
@@ -38,23 +35,22 @@ class TrialActor(tune.Trainable):
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         self._assignment: Assignment = ray.get(new_config["assignment"])
-        self._epoch = self._assignment.recorded_epochs
+        self._order = self._assignment.first_order
         return True
 
     def step(self) -> dict[str, Any]:
         started = time.perf_counter()
-        outcome = self._reach(self._assignment.job, self._epoch + 1)
-        if isinstance(outcome, EpochResult):
-            self._epoch = outcome.epoch
+        outcome = self._carry_out(self._order)
+        self._order = replace(self._order, epoch=self._order.epoch + 1)
         return {"report": Report(outcome, time.perf_counter() - started)}
 
-    def _reach(self, job: Job, epoch: int) -> Outcome:
+    def _carry_out(self, order: Order) -> Outcome:
         if self._assignment.shard is None:
-            outcome: Outcome = ray.get(self._assignment.mailbox.reach.remote(job, epoch))
+            outcome: Outcome = ray.get(self._assignment.mailbox.send.remote(order))
             return outcome
         if self._worker is None:
             # Imported here because an actor that only passes orders on needs no torch.
             from rra_ray.training.worker import lone_worker
 
             self._worker = lone_worker(*self._assignment.shard.fetch(), gpu=bool(ray.get_gpu_ids()))
-        return self._worker.reach(job, epoch)
+        return order.carry_out(self._worker)

@@ -5,20 +5,23 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 from rra_ray.config.space import SearchSpace
 from rra_ray.config.space_file import LoadedSpace, load_space
 from rra_ray.data.dataset import Dataset
 from rra_ray.data.features import select_columns
 from rra_ray.data.folds import ROSTER_COLUMNS, FoldPlan, Roster
-from rra_ray.errors import UserError
+from rra_ray.errors import UserError, nearest
 from rra_ray.results import final_model, study_setup
 from rra_ray.results.lock import study_lock
 from rra_ray.results.study import Study
 from rra_ray.results.tables import write_tables
+from rra_ray.search.address import resolve_address
 from rra_ray.search.plan import next_runs
+from rra_ray.search.preview import Preview
 from rra_ray.search.request import Request
 from rra_ray.search.status import Status
 from rra_ray.search.supervisor import supervise
@@ -27,38 +30,26 @@ from rra_ray.storage import locate
 TRIALS_PER_GPU = 2
 
 
-def tune(
-    space: str | Path,
-    data: str | Path | None = None,
-    *,
-    out: str | Path | None = None,
-    overrides: Mapping[str, Any] | None = None,
-    workers_per_trial: int = 1,
-    trials_per_gpu: int = TRIALS_PER_GPU,
-    address: str | None = None,
-    progress: Callable[[Status], None] = lambda status: None,
-) -> Study:
+class Options(TypedDict, total=False):
+    """The options of `rra-ray tune`; `overrides` holds what `--set` would give."""
+
+    out: str | Path | None
+    overrides: Mapping[str, Any] | None
+    workers_per_trial: int
+    trials_per_gpu: int
+    address: str | None
+    progress: Callable[[Status], None]
+
+
+def tune(space: str | Path, data: str | Path | None = None, **options: Unpack[Options]) -> Study:
     """Run or continue a search. Without `data` or $RRA_DATA, run its demo on simulated stays."""
-    if min(workers_per_trial, trials_per_gpu) < 1:
-        raise UserError("workers_per_trial and trials_per_gpu must be at least 1.")
-    data = data or os.environ.get("RRA_DATA") or None
-    loaded = load_space(space, overrides, demo=data is None)
-    with _open_data(data, loaded) as dataset:
-        _check_fit(loaded.space, dataset)
-        path = locate(out) if out else study_setup.default_location(loaded.space, dataset)
+    progress = options.get("progress", _ignore)
+    with _checked_request(space, data, options) as (request, dataset, demo):
+        path = request.study
         study_setup.claim_folder(path)
         with study_lock(path) as check_lock:
-            study_setup.check_same_study(path, loaded.space, dataset)
-            study = study_setup.write_study(path, loaded.space, dataset, demo=data is None)
-            request = Request(
-                space=loaded.space,
-                dataset=study.dataset().path,
-                study=path,
-                address=address or os.environ.get("RAY_ADDRESS") or None,
-                workers_per_trial=workers_per_trial,
-                trials_per_gpu=trials_per_gpu,
-                import_folders=(str(loaded.file.parent), str(Path.cwd()), *sys.path),
-            )
+            study_setup.check_same_study(path, request.space, dataset)
+            study = study_setup.write_study(path, request.space, dataset, demo=demo)
             try:
                 if not _is_complete(study):
                     supervise(request, progress, check_lock)
@@ -72,6 +63,48 @@ def tune(
             write_tables(study)
     _check_outcome(study)
     return study
+
+
+def dry_run(
+    space: str | Path, data: str | Path | None = None, **options: Unpack[Options]
+) -> Preview:
+    """What `tune` would do with the same arguments. Nothing is written."""
+    with _checked_request(space, data, options) as (request, dataset, _):
+        study_setup.check_same_study(request.study, request.space, dataset)
+        progress = options.get("progress", _ignore)
+        preview: Preview = supervise(replace(request, dry_run=True), progress, lambda: None)
+    return preview
+
+
+def _ignore(status: Status) -> None:
+    pass
+
+
+@contextmanager
+def _checked_request(
+    space: str | Path, data: str | Path | None, options: Options
+) -> Iterator[tuple[Request, Dataset, bool]]:
+    for name in options.keys() - Options.__annotations__.keys():
+        raise UserError(f"There is no option {name!r}. {nearest(name, Options.__annotations__)}")
+    workers = options.get("workers_per_trial", 1)
+    trials_per_gpu = options.get("trials_per_gpu", TRIALS_PER_GPU)
+    if min(workers, trials_per_gpu) < 1:
+        raise UserError("workers_per_trial and trials_per_gpu must be at least 1.")
+    data = data or os.environ.get("RRA_DATA") or None
+    loaded = load_space(space, options.get("overrides"), demo=data is None)
+    with _open_data(data, loaded) as dataset:
+        _check_fit(loaded.space, dataset)
+        out = options.get("out")
+        request = Request(
+            space=loaded.space,
+            dataset=dataset.path,
+            study=locate(out) if out else study_setup.default_location(loaded.space, dataset),
+            address=resolve_address(options.get("address")),
+            workers_per_trial=workers,
+            trials_per_gpu=trials_per_gpu,
+            import_folders=(str(loaded.file.parent), str(Path.cwd()), *sys.path),
+        )
+        yield request, dataset, data is None
 
 
 @contextmanager
