@@ -1,0 +1,68 @@
+#!/usr/bin/env bash
+# Installs this checkout into ~/.rra-ray/venv and writes ~/.rra-ray/env, which activates it.
+# Usage: [PYTHON=python3.12] setup.sh [--bashrc] [REQUIREMENT...]
+set -euo pipefail
+
+source_dir=$(cd "$(dirname "$0")/.." && pwd)
+prefix=$HOME/.rra-ray
+python=${PYTHON:-python3}
+bashrc=false
+if [[ ${1:-} == --bashrc ]]; then
+  bashrc=true
+  shift
+fi
+
+fail() {
+  echo "setup.sh: $*" >&2
+  exit 1
+}
+
+[[ ${RRA_DATA:-}${RRA_RUNS:-} != *CHANGE-ME* ]] ||
+  fail "RRA_DATA or RRA_RUNS still says CHANGE-ME; set both at the top of the cluster file."
+"$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
+  fail "$python is not Python 3.11 or newer; set PYTHON to one that is."
+
+# Triton compiles a C launcher for its kernels on first use.
+headers=$("$python" -c 'import sysconfig; print(sysconfig.get_path("include"))')
+if ! command -v gcc >/dev/null; then
+  echo "setup.sh: no gcc, so GPU training will take a slower path." >&2
+elif [[ ! -f $headers/Python.h ]]; then
+  fail "Triton needs $headers/Python.h; install Python's headers (python3-dev)."
+fi
+
+# Nodes that share a home must not reinstall under a running head.
+requirements=(torch==2.13.0 "$@")
+stamp=$(
+  cd "$source_dir"
+  echo "${requirements[*]}"
+  find pyproject.toml rra_ray search_spaces -type f ! -name '*.pyc' -exec cksum {} + | sort | cksum
+)
+if [[ $stamp != "$(cat "$prefix/venv/stamp" 2>/dev/null)" ]]; then
+  "$python" -m venv "$prefix/venv"
+  "$prefix/venv/bin/python" -m pip install --no-cache-dir "${requirements[@]}" "$source_dir"
+  echo "$stamp" >"$prefix/venv/stamp"
+fi
+
+settings=$(mktemp "$prefix/env.XXXXXX")
+{
+  printf 'export PATH=%q:%s\n' "$prefix/venv/bin" "\$PATH"
+  echo "export RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0"
+  # Ray posts a "disabled" record unless the address is not a URL.
+  echo "export RAY_USAGE_STATS_REPORT_URL=off"
+  for name in RRA_DATA RRA_RUNS RAY_TMPDIR; do
+    [[ -z ${!name:-} ]] || printf 'export %s=%q\n' "$name" "${!name}"
+  done
+  # Without this, a search would train on the head alone whenever the cluster is down.
+  if $bashrc; then echo "export RAY_ADDRESS=auto"; fi
+} >"$settings"
+mv "$settings" "$prefix/env"
+
+# A head asks the clouds' metadata services where it runs unless it finds this file.
+[[ -e ~/ray_bootstrap_config.yaml ]] || echo '{}' >~/ray_bootstrap_config.yaml
+[[ ! -e ~/.ray/auth_token ]] || chmod 600 ~/.ray/auth_token
+
+if $bashrc; then
+  # `ray up`, `ray exec` and `ray attach` read ~/.bashrc and start in the home folder.
+  grep -qsxF 'source ~/.rra-ray/env' ~/.bashrc || printf '\nsource ~/.rra-ray/env\n' >>~/.bashrc
+  [[ -e ~/search_spaces ]] || ln -sfn "$source_dir/search_spaces" ~/search_spaces
+fi

@@ -1,0 +1,62 @@
+import runpy
+
+import pytest
+import yaml
+from ray.autoscaler._private.kuberay.autoscaling_config import (
+    _derive_autoscaling_config_from_ray_cr,
+)
+
+from tests.cluster_files.files import CLUSTER, CODE, SCRIPTS
+
+CLAIM, POLICY, RAY_CLUSTER = yaml.safe_load_all((CLUSTER / "kuberay.yaml").read_text())
+SPEC = RAY_CLUSTER["spec"]
+GROUPS = [SPEC["headGroupSpec"], *SPEC["workerGroupSpecs"]]
+PODS = [
+    {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "ray"}, **group["template"]}
+    for group in GROUPS
+]
+
+
+def test_kubernetes_accepts_the_pods_and_plain_objects():
+    schemas = pytest.importorskip("kubernetes_validate")
+    for manifest in (CLAIM, POLICY, *PODS):
+        schemas.validate(manifest, "1.33", strict=True)
+    with pytest.raises(schemas.ValidationError):
+        schemas.validate(PODS[0] | {"spec": {"container": []}}, "1.33", strict=True)
+
+
+def test_the_autoscaler_reads_gpu_workers_that_scale_to_zero():
+    applied = RAY_CLUSTER | {"metadata": RAY_CLUSTER["metadata"] | {"namespace": "research"}}
+    config = _derive_autoscaling_config_from_ray_cr(applied)
+    assert config["available_node_types"]["gpu"]["min_workers"] == 0
+    groups = runpy.run_path(CLUSTER / "announce.py")["node_groups"](config).node_group_configs
+    found = [(g.resources["CPU"], g.resources["GPU"], g.max_count) for g in groups]
+    assert found == [(0, 0, 1), (3, 1, 8)]
+
+
+def test_only_the_cluster_s_own_pods_connect_and_with_a_token():
+    ours = {"matchLabels": {"ray.io/cluster": RAY_CLUSTER["metadata"]["name"]}}
+    assert POLICY["spec"]["podSelector"] == ours
+    assert POLICY["spec"]["ingress"] == [{"from": [{"podSelector": ours}]}]
+    assert SPEC["authOptions"] == {"mode": "token"}
+    assert GROUPS[0]["serviceType"] == "ClusterIP"
+    assert GROUPS[0]["rayStartParams"]["dashboard-host"] == "127.0.0.1"
+    assert all(group["rayStartParams"]["disable-usage-stats"] == "true" for group in GROUPS)
+
+
+@pytest.mark.parametrize("pod", PODS, ids=["head", "worker"])
+def test_data_and_studies_are_on_the_shared_volume(pod):
+    (container,), (volume,) = pod["spec"]["containers"], pod["spec"]["volumes"]
+    assert volume["persistentVolumeClaim"]["claimName"] == CLAIM["metadata"]["name"]
+    (mount,) = container["volumeMounts"]
+    settings = {each["name"]: each["value"] for each in container["env"]}
+    assert all(settings[name].startswith(mount["mountPath"]) for name in ("RRA_DATA", "RRA_RUNS"))
+
+
+def test_only_code_goes_into_the_image():
+    ignore = (CLUSTER / "Dockerfile.dockerignore").read_text().splitlines()
+    assert "*" in ignore
+    assert {line[1:] for line in ignore if line.startswith("!")} == CODE | SCRIPTS
+    lines = (CLUSTER / "Dockerfile").read_text().splitlines()
+    copied = {name for line in lines if line.startswith("COPY") for name in line.split()[2:-1]}
+    assert copied == CODE | SCRIPTS
