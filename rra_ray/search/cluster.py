@@ -30,7 +30,8 @@ def connect(address: str | None, modules: Sequence[str]) -> None:
             num_cpus=int(machine.cpus),
             num_gpus=int(machine.gpus),
             runtime_env=runtime_env,
-            _temp_dir=tempfile.gettempdir(),
+            # Ray opens its folder to all users, so that folder lies inside our private one.
+            _temp_dir=f"{tempfile.gettempdir()}/r",
         )
         return
     try:

@@ -36,6 +36,9 @@ def driver_environment(private: Path, *, embedded: bool) -> dict[str, str]:
     (private / "ray_bootstrap_config.yaml").write_text("{}")
     loopback = socket.if_indextoname(1)
     return environment | {
+        # Ray's metrics would otherwise travel to 127.0.0.1 by way of the hospital's proxy.
+        "no_grpc_proxy": "127.0.0.1,localhost",
+        "RAY_TMPDIR": str(private),
         "HOME": str(private),
         _USER_HOME: str(Path.home()),
         "PYTHONUSERBASE": site.getuserbase(),
