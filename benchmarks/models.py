@@ -77,6 +77,8 @@ def time_classical(dataset, model):
 
 def main(names):
     torch.set_num_threads(1)
+    # As a worker does. Without it, vanishing gradients would slow the peers' LSTMs.
+    torch.set_flush_denormal(True)
     warnings.filterwarnings("ignore", "Using padding='same'")
     print(f"{'ms an epoch':24}    plain     ours  ratio  bf16 off")
     for models, stays, measure in (

@@ -20,9 +20,10 @@ def layout(*discrete):
 
 
 def conv1d(convolution, sequence_BTD, group=0):
-    weight = convolution.weight[group].unflatten(0, (convolution.kernel, -1)).permute(2, 1, 0)
+    weight = convolution.weight.chunk(convolution.groups)[group].squeeze(1).mT
+    bias = convolution.bias.chunk(convolution.groups)[group]
     padding = "same" if convolution.padded else "valid"
-    return functional.conv1d(sequence_BTD.mT, weight, convolution.bias[group, 0], padding=padding)
+    return functional.conv1d(sequence_BTD.mT, weight, bias, padding=padding)
 
 
 @pytest.mark.filterwarnings("ignore:Using padding='same'")
