@@ -10,6 +10,11 @@ _HOMES = {
     "prepare": "rra_ray.data.prepare",
     "Dataset": "rra_ray.data.dataset",
     "tune": "rra_ray.search.tune",
+    "evaluate": "rra_ray.results.evaluation.evaluate",
+    "explain": "rra_ray.results.explain.explain",
+    "report": "rra_ray.results.report.build",
+    "predict": "rra_ray.results.predict",
+    "dry_run": "rra_ray.search.tune",
     "Study": "rra_ray.results.study",
 }
 __all__ = ["UserError"]

@@ -5,7 +5,11 @@ from typing import Any
 
 import click
 
+from rra_ray.cli.evaluate import evaluate
+from rra_ray.cli.explain import explain
+from rra_ray.cli.predict import predict
 from rra_ray.cli.prepare import prepare
+from rra_ray.cli.report import report
 from rra_ray.cli.tune import tune
 from rra_ray.errors import UserError
 
@@ -30,3 +34,7 @@ def main() -> None:
 
 main.add_command(prepare)
 main.add_command(tune)
+main.add_command(evaluate)
+main.add_command(explain)
+main.add_command(report)
+main.add_command(predict)

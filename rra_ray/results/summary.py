@@ -35,3 +35,8 @@ def always_no_accuracy(study: Study, split: str = "validation") -> float:
     trial = study.winner.first.trial if study.winner else None
     own = predictions[(predictions["trial"] == trial) & (predictions["split"] == split)]
     return 1 - float(own.groupby("fold")["label"].mean().mean())
+
+
+def outcome_words(study: Study) -> str:
+    """What every output says that the risks are of."""
+    return f"{study.label} (SIMULATED data)" if study.manifest.simulated else study.label

@@ -1,0 +1,71 @@
+"""A study of any size whose risks are drawn and not learned, for timing what reads one."""
+
+import numpy as np
+import pyarrow as pa
+from scipy.special import expit
+
+from rra_ray.config.space import SearchSpace
+from rra_ray.data.folds import FoldPlan, Roster
+from rra_ray.parquet import parquet_bytes
+from rra_ray.results import final_model
+from rra_ray.results.run import Epoch
+from rra_ray.results.study import Study
+from rra_ray.results.study_setup import write_study
+from rra_ray.search.plan import planned_runs
+from rra_ray.storage import write_atomically
+from rra_ray.training.learner import build_learner
+from rra_ray.training.team import Shard, Team
+
+FUSIONS = ("dsaf", "concat", "saf", "cgrn", "cgrn_sa")
+SEARCH = {"train.lr": {"loguniform": [1e-4, 3e-3]}, "train.batch_size": {"choice": [32, 64]}}
+
+
+def synthetic_study(path, dataset, *, variants=5, trials=20, **model):
+    """Every fourth trial finishes, after 20 epochs. The weights are real but untrained."""
+    arms = {name: {"model.fusion": name} for name in FUSIONS[:variants]}
+    space = SearchSpace(name="timing", model=model, variants=arms, search=SEARCH, trials=trials)
+    study, rng = write_study(path, space, dataset, demo=False), np.random.default_rng(0)
+    stays = dataset.read("development")
+    roster, few = Roster(stays), stays.slice(0, 500)
+    plan = FoldPlan(space.folds, space.seed)
+    folds = [fold.validation for fold in roster.folds(plan)]
+    table = roster.table.take(np.concatenate(folds))
+    fold_of = np.repeat(range(space.folds), list(map(len, folds)))
+    table = table.append_column("fold", pa.array(fold_of))
+    scores = 1.2 * np.asarray(table["label"]) + rng.standard_normal(len(table)) - 2.5
+    for run in planned_runs(space):
+        run.searched = space.sample(run.variant, run.index)
+        run.status = "pruned" if run.index % 4 else "finished"
+        run.epochs = [_epoch(rng, number) for number in range(1, 5 if run.index % 4 else 21)]
+        risks = pa.array(expit(rng.normal(scores, 0.3)))
+        folder = study.folder(run)
+        predictions = parquet_bytes(table.append_column("risk", risks))
+        write_atomically(folder.predictions("validation"), predictions)
+        write_atomically(folder.path / "run.json", run.model_dump_json())
+    study = Study(path)
+    for trial in study.best_trials().values():
+        job = final_model.retraining_job(study, trial)
+        shard = Shard.load(few, Roster(few), job.schema, job.settings.inputs, Team())
+        weights = build_learner(job, shard.roster.folds(plan)[:1], shard, Team()).export(0)
+        for fold in range(space.folds):
+            write_atomically(study.folder(trial.first).weights(fold), weights)
+    job = final_model.retraining_job(study, study.winner)
+    weights = study.folder(study.winner.first).weights(0).read_bytes()
+    write_atomically(job.folder.weights(0), weights)
+    final_model.save_model(study, study.winner, job, workers=1)
+    return study
+
+
+def _epoch(rng, number):
+    score = 0.8 - 0.1 / number + 0.005 * rng.random()
+    return Epoch(
+        epoch=number,
+        score=score,
+        folds={fold: {"auc": score} for fold in range(5)},
+        best_epochs=(number,) * 5,
+        finished=number == 20,
+        parameters=None,
+        training_seconds=1,
+        seconds=1,
+        ended_at=0,
+    )

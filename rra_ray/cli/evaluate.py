@@ -1,0 +1,32 @@
+"""`rra-ray evaluate`."""
+
+import click
+
+from rra_ray.cli.options import study_argument, trust_code_option
+
+_EXAMPLES = """\b
+Examples:
+  rra-ray evaluate runs/fusion-1a2b3c4d
+  rra-ray evaluate runs/fusion-1a2b3c4d --data eicu
+  rra-ray evaluate runs/fusion-1a2b3c4d --scores swift.csv
+"""
+
+
+@click.command(epilog=_EXAMPLES)
+@study_argument
+@click.option("--data", type=click.Path(), help="Another dataset, to score in place of the split.")
+@click.option(
+    "--scores", type=click.Path(), help="A table of stay_id and outside risks to compare with."
+)
+@trust_code_option
+def evaluate(study: str, data: str | None, scores: str | None, trust_code: bool) -> None:
+    """Score the test split, and compare the variants on it.
+
+    Every use is logged and counted in the report, so finish searching first.
+    """
+    from rra_ray.cli.results_view import show_evaluation, working
+    from rra_ray.results.evaluation.evaluate import evaluate as run
+
+    with working("Scoring"):
+        findings = run(study, data, scores=scores, trust_code=trust_code)
+    show_evaluation(findings)

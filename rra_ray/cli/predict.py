@@ -1,0 +1,22 @@
+"""`rra-ray predict`."""
+
+import click
+
+from rra_ray.cli.options import study_argument, trust_code_option
+
+
+@click.command()
+@study_argument
+@click.argument("dataset", type=click.Path())
+@click.option(
+    "--out", type=click.Path(), default="risks.csv", show_default=True, help="The CSV to write."
+)
+@trust_code_option
+def predict(study: str, dataset: str, out: str, trust_code: bool) -> None:
+    """Give every stay of a prepared dataset a calibrated risk."""
+    from rra_ray.cli.results_view import show_risks, working
+    from rra_ray.results.predict import predict as run
+
+    with working("Scoring"):
+        risks = run(study, dataset, out=out, trust_code=trust_code)
+    show_risks(risks, out)

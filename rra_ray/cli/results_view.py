@@ -1,0 +1,88 @@
+"""What `evaluate`, `explain`, `report` and `predict` show."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+import rich.table
+from rich import box
+from rich.status import Status
+
+from rra_ray.cli.tune_view import plain_console, shell_word
+from rra_ray.results import verdict
+from rra_ray.results.evaluation.uses import describe_uses
+from rra_ray.results.explain.record import Explanation
+from rra_ray.results.findings import Findings
+from rra_ray.results.report.blocks import Block, Table, Text
+from rra_ray.results.selection import require_card
+from rra_ray.results.study import Study
+from rra_ray.results.summary import outcome_words
+
+
+def working(words: str) -> Status:
+    return plain_console(stderr=True).status(words)
+
+
+def show_evaluation(findings: Findings) -> None:
+    # These bring matplotlib, which `predict` does without.
+    from rra_ray.results.report.model import outside_table, performance_table, scored_by
+    from rra_ray.results.report.variants import paired_table, variants_table
+
+    study = findings.study
+    final = performance_table([scored_by(findings, require_card(study))], private=True)
+    _show_heading(study)
+    _show(Text(caveat, warning=True) for caveat in findings.caveats)
+    _show([variants_table(findings, private=True), paired_table(findings)])
+    _show([final, outside_table(findings)])
+    plain_console().print(f"\n{verdict.headline(findings)}", style="bold")
+    _show(map(Text, [verdict.detail(findings), verdict.basis(findings), describe_uses(study)]))
+    if study.space.outer_folds:
+        _show([Text("The report's finding rests on the outer folds, which hold more stays.")])
+    _show_page(study)
+
+
+def show_explanation(study: Study, explanation: Explanation, traces: str | None) -> None:
+    from rra_ray.results.report.explanation import oscillation_blocks, reliance_table
+
+    _show_heading(study)
+    _show([*map(reliance_table, explanation.models), *oscillation_blocks(explanation.oscillation)])
+    if traces:
+        _show([Text(f"{traces} shows single patients' readings; do not share it.", warning=True)])
+    _show_page(study)
+
+
+def show_report(study: Study) -> None:
+    _show_heading(study)
+    _show_page(study)
+    _show([Text(f"Tables and figures: {shell_word(study.path / 'report')}")])
+
+
+def show_risks(risks: pd.DataFrame, out: str) -> None:
+    _show(Text(caveat, warning=True) for caveat in risks.attrs["caveats"])
+    words = (
+        f"Wrote {len(risks):,} risks of {risks['label_name'].iloc[0]} to {out}; "
+        f"{risks['flagged'].sum():,} stays are flagged."
+    )
+    _show([Text(words)])
+
+
+def _show_heading(study: Study) -> None:
+    plain_console().print(f"{study.space.name}: {outcome_words(study)}", style="bold")
+
+
+def _show_page(study: Study) -> None:
+    _show([Text(f"Report: {shell_word(study.path / 'report.html')}")])
+
+
+def _show(blocks: Iterable[Block]) -> None:
+    console = plain_console()
+    for block in blocks:
+        if isinstance(block, Text):
+            words = f"{'Note: ' * block.warning}{block.words}"
+            console.print(words, style="yellow" if block.warning else None, soft_wrap=True)
+        elif isinstance(block, Table) and block.rows:
+            table = rich.table.Table(box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=True)
+            for column, numeric in zip(block.columns, block.numeric, strict=True):
+                table.add_column(column, justify="right" if numeric else "left", overflow="fold")
+            for row in block.texts:
+                table.add_row(*row)
+            console.print(f"\n{block.title}", table)

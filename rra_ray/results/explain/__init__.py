@@ -1,0 +1,1 @@
+"""What a model relies on: attention, permutation, ablation and oscillation."""

@@ -1,0 +1,140 @@
+"""The methods in words, from the study's settings: one statement for each topic."""
+
+from rra_ray.config.distribution import Distribution
+from rra_ray.config.train import TrialSettings
+from rra_ray.data.features import select_columns
+from rra_ray.results.evaluation.uses import describe_uses
+from rra_ray.results.report.material import Material
+from rra_ray.results.stats.bootstrap import resample_count
+from rra_ray.results.summary import outcome_words
+from rra_ray.results.verdict import listed, size_words
+
+_SOURCES = {
+    "mimic3": "MIMIC-III",
+    "mimic4": "MIMIC-IV",
+    "eicu": "the eICU Collaborative Research Database",
+    "physionet2012": "the PhysioNet/CinC Challenge 2012",
+    "table": "the authors' own tables",
+    "simulated": "a simulation",
+}
+_SEARCHES = {"random": "random search", "grid": "grid search", "tpe": "TPE"}
+_RULES = {"macro_f1": "macro F1", "f1": "F1", "youden": "Youden's index"}
+
+
+def statements(material: Material) -> dict[str, str]:
+    study = material.study
+    manifest, versions = study.manifest, study.record.versions
+    winner = study.settings(next(iter(material.validation.runs.values()))[0])
+    rules = "; ".join(step.rule for step in manifest.flow[1:])
+    return {
+        "data": f"We studied {manifest.stays:,} ICU stays from "
+        f"{_SOURCES.get(manifest.source, manifest.source)}"
+        + (f", selected in these steps: {rules}." if rules else "."),
+        "outcome": f"The outcome was {outcome_words(study)}.",
+        "predictors": _predictors(material, winner),
+        "missing": "Gaps in a channel were filled forward, then backward, and a channel never "
+        "measured took its normal value; any scaling was fitted on training stays only.",
+        "split": f"Patients were assigned by a hash of their id to development "
+        f"({size_words(material.validation)}) or testing ({manifest.test_stays:,} stays).",
+        "search": _search(material),
+        "training": _training(winner),
+        "imbalance": _imbalance(winner),
+        "output": _output(material, winner),
+        "statistics": _statistics(material),
+        "uses": describe_uses(study),
+        "software": f"We used {', '.join(f'{name} {own}' for name, own in versions.items())}.",
+    }
+
+
+def _predictors(material: Material, winner: TrialSettings) -> str:
+    columns, inputs = select_columns(material.study.manifest.columns, winner.inputs), winner.inputs
+    parts = [", ".join(feature.name for feature in columns.static)] if columns.static else []
+    if columns.channels:
+        kinds = [*["hourly values"] * inputs.chart, *["measurement masks"] * inputs.masks]
+        names = ", ".join(channel.name for channel in columns.channels)
+        parts.append(f"{listed(kinds)} of {names} over {columns.hours} hours")
+    if columns.codes:
+        parts.append("diagnosis codes, which are assigned after discharge")
+    return f"The selected model read {'; '.join(parts)}."
+
+
+def _search(material: Material) -> str:
+    space = material.study.space
+    count = len(space.variants)
+    words = (
+        f"We fitted {count} variant{'s' * (count > 1)} ({', '.join(space.variants)}) with "
+        f"{space.folds}-fold cross-validation, stratified by outcome and grouped by patient."
+    )
+    searched = {
+        f"{key} {_range(values)}": None
+        for variant in space.variants
+        for key, values in space.searched_in(variant).items()
+    }
+    if searched:
+        tried = {run.trial for run in material.study.runs.values() if run.outer_fold is None}
+        words += (
+            f" In {len(tried):,} trials of {_SEARCHES[space.method]} we varied "
+            f"{'; '.join(searched)}, and kept each variant's finished trial with the highest mean "
+            "validation AUC."
+        )
+    if searched and space.asha:
+        words += (
+            f" Within each variant, ASHA could stop trials from epoch {space.asha.grace_epochs} "
+            f"on, with a reduction factor of {space.asha.reduction_factor}."
+        )
+    if space.seeds > 1:
+        words += f" Each finished trial was fitted with {space.seeds} seeds."
+    if space.outer_folds:
+        words += f" The whole search was repeated within each of {space.outer_folds} outer folds."
+    return words
+
+
+def _range(values: Distribution) -> str:
+    if values.choice:
+        return f"among {', '.join(map(str, values.choice))}"
+    low, high = values.extremes
+    return f"from {low:g} to {high:g}{' on a log scale' * bool(values.loguniform)}"
+
+
+def _training(winner: TrialSettings) -> str:
+    model, train = winner.model, winner.train
+    if model.classical:
+        return f"The selected model ({model.kind}) was fitted to summaries of its inputs."
+    return (
+        f"The selected network ({model.kind}) minimised binary cross-entropy with Adam (learning "
+        f"rate {train.lr:g}, batches of {train.batch_size}) for at most {train.max_epochs} epochs, "
+        f"stopping after {train.patience} without a better validation AUC."
+    )
+
+
+def _imbalance(winner: TrialSettings) -> str:
+    train, measures = winner.train, []
+    if train.class_weight != 1:
+        measures.append(f"positive stays were weighted ({train.class_weight})")
+    if train.undersample:
+        measures.append(f"{train.undersample:g} negative stays were drawn for each positive one")
+    return f"In its training, {listed(measures) or 'classes were neither weighted nor resampled'}."
+
+
+def _output(material: Material, winner: TrialSettings) -> str:
+    if not (card := material.card):
+        return "No final model has been fitted yet."
+    rule = winner.train.threshold
+    how = f"maximised {_RULES[rule]} on them" if isinstance(rule, str) else "was set beforehand"
+    return (
+        f"The best variant, {card.variant}, was retrained on all development stays. Its risks were "
+        "recalibrated by a logistic regression on the out-of-fold risks, and its threshold of "
+        f"{card.threshold:.3f} {how}."
+    )
+
+
+def _statistics(material: Material) -> str:
+    primary = material.primary
+    resamples = resample_count(primary.stays.patients(primary.stays.rows))
+    caution = ", which also chose the models and are optimistic" * (primary.kind == "validation")
+    return (
+        f"Results rest on the {primary.title}{caution}. We averaged the AUC over fits. Its 95% "
+        f"intervals are t intervals, with the variance from {resamples:,} bootstrap resamples of "
+        "patients plus any excess variance between fits. Differences between models were paired "
+        "on the same stays and Bonferroni-corrected."
+    )

@@ -1,0 +1,113 @@
+"""The final model: discrimination, calibration, operating points and net benefit."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from rra_ray.data.features import Array
+from rra_ray.results.final_model import ModelCard
+from rra_ray.results.findings import FINAL_MODEL, Findings
+from rra_ray.results.report import model_charts as charts
+from rra_ray.results.report.blocks import Block, Chart, Row, Table, Text
+from rra_ray.results.report.material import Material
+from rra_ray.results.report.variants import differences_table, title
+from rra_ray.results.stats.curves import calibration_curve, decision_curve
+from rra_ray.results.stats.performance import Performance, operating_thresholds
+from rra_ray.results.stats.small_cells import MIN_CELL, is_small
+
+
+@dataclass(frozen=True)
+class Scored:
+    """One risk a stay: the final model's, or on development stays the winner's out of fold."""
+
+    findings: Findings
+    raw: Array
+    risks: Array
+
+    @property
+    def title(self) -> str:
+        return title(self.findings)
+
+
+def scored_by(findings: Findings, card: ModelCard) -> Scored:
+    final = findings.final
+    raw = final.risks[FINAL_MODEL][0] if final else findings.out_of_fold(card.variant)
+    return Scored(findings, raw, card.calibration(raw))
+
+
+def scored_sets(material: Material, card: ModelCard) -> list[Scored]:
+    return [scored_by(findings, card) for findings in (*material.held_out, material.validation)]
+
+
+def model_blocks(material: Material, sensitivity: float, specificity: float) -> Iterator[Block]:
+    if not (card := material.card):
+        return
+    yield Text(
+        f"The final model is {card.variant} (trial {card.trial}), which had the best validation "
+        "AUC, retrained on all development stays. Its calibration and thresholds come from that "
+        "trial's out-of-fold risks. Rows marked optimistic describe those same risks, ranked "
+        "together, so their calibration is good by construction."
+    )
+    everything = scored_sets(material, card)
+    yield performance_table(everything)
+    yield from map(outside_table, material.held_out)
+    if not (large := [one for one in everything if not is_small(one.findings.stays.labels)]):
+        return
+    development = everything[-1]
+    labels = development.findings.stays.labels
+    sensitive, specific = operating_thresholds(labels, development.risks, sensitivity, specificity)
+    thresholds = {
+        "the model's threshold": card.threshold,
+        f"high sensitivity ({sensitivity:g})": sensitive,
+        f"high specificity ({specificity:g})": specific,
+    }
+    yield _operating_points(large, thresholds)
+    for scored in large[:-1] or large:
+        yield from _charts(scored)
+
+
+def performance_table(sets: Sequence[Scored], *, private: bool = False) -> Table:
+    rows: list[Row] = []
+    for scored in sets:
+        model = Performance(scored.findings.stays, scored.risks)
+        row: Row = {"Stays": scored.title, "AUC": model.auc()}
+        rows.append(row)
+        if private or not is_small(model.labels):
+            row |= {"AUPRC": model.auprc(), "Brier": model.brier()}
+            row |= {"Calibration slope": model.slope(), "Calibration intercept": model.intercept()}
+    note = (
+        "With 95% intervals. Calibrated risks have slope 1 and intercept 0; a slope below 1 means "
+        "risks too extreme, an intercept below 0 risks too high. "
+        f"Where a class has fewer than {MIN_CELL} stays, the report gives only the AUC."
+    )
+    return Table("final-model", "Discrimination and calibration of the final model", rows, note)
+
+
+def outside_table(findings: Findings) -> Table:
+    heading = f"The final model against outside scores, {findings.title}"
+    return differences_table(f"outside-{findings.name}", heading, findings.final_comparisons)
+
+
+def _operating_points(sets: Sequence[Scored], thresholds: dict[str, float]) -> Table:
+    rows: list[Row] = []
+    for scored in sets:
+        model = Performance(scored.findings.stays, scored.risks)
+        for name, threshold in thresholds.items():
+            row: Row = {"Stays": scored.title, "Point": name, "Threshold": threshold}
+            rows.append({**row, **model.at(threshold)})
+    note = "Thresholds were chosen on development stays and applied unchanged. With 95% intervals."
+    return Table("operating-points", "Operating points", rows, note)
+
+
+def _charts(scored: Scored) -> Iterator[Chart]:
+    labels, name = scored.findings.stays.labels, scored.findings.name
+    curves = {
+        "calibrated": calibration_curve(labels, scored.risks),
+        "as trained": calibration_curve(labels, scored.raw),
+    }
+    note = "Each point is a group of stays with similar risks."
+    draw = partial(charts.calibration, curves)
+    yield Chart(f"calibration-{name}", f"Calibration, {scored.title}", draw, note)
+    draw = partial(charts.decision, *decision_curve(labels, scored.risks), float(labels.mean()))
+    note = "The model helps at the thresholds where its curve lies above both others."
+    yield Chart(f"decision-{name}", f"Decision curve, {scored.title}", draw, note)

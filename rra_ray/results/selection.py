@@ -1,0 +1,35 @@
+"""Which trials a study has chosen, so that results of an earlier choice are known as stale."""
+
+from hashlib import sha256
+
+from rra_ray.errors import UserError
+from rra_ray.results import final_model
+from rra_ray.results.final_model import ModelCard
+from rra_ray.results.run import Trial
+from rra_ray.results.study import Study
+
+
+def ranked_trials(study: Study) -> dict[str, Trial]:
+    """Each variant's best trial, the winner first."""
+    if not (best := study.best_trials()):
+        raise UserError(f"No trial of {study.path} has finished; run its `rra-ray tune` again.")
+    return dict(sorted(best.items(), key=lambda item: -item[1].auc))
+
+
+def current_card(study: Study) -> ModelCard | None:
+    winner = study.winner
+    current = winner and final_model.is_current(study, winner)
+    return final_model.read_card(study) if current else None
+
+
+def require_card(study: Study) -> ModelCard:
+    if card := current_card(study):
+        return card
+    raise UserError(
+        f"{study.path} has no final model for its best trial; run its `rra-ray tune` to the end."
+    )
+
+
+def selection_stamp(study: Study) -> str:
+    runs = [(run.key, run.score) for trial in ranked_trials(study).values() for run in trial.runs]
+    return sha256(repr(sorted(runs)).encode()).hexdigest()

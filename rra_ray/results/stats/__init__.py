@@ -1,0 +1,1 @@
+"""Intervals, paired comparisons and curves from risks. Nothing here reads a file."""

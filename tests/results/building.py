@@ -1,0 +1,44 @@
+"""Whole studies, trained in this process without Ray."""
+
+from rra_ray.config.space import SearchSpace
+from rra_ray.data.folds import FoldPlan, Roster
+from rra_ray.results import final_model
+from rra_ray.results.ledger import Ledger
+from rra_ray.results.run import Epoch
+from rra_ray.results.study import Study
+from rra_ray.results.study_setup import write_study
+from rra_ray.results.tables import write_tables
+from rra_ray.search.plan import next_runs
+from rra_ray.training.job import Job
+from rra_ray.training.worker import lone_worker
+
+LOGISTIC = {"model.kind": "logistic"}
+BLIND = LOGISTIC | {"inputs.channels": ["mean_bp"], "inputs.demographics": False}
+
+
+def build_study(path, dataset, pruned=lambda run: False, **settings):
+    """Creates or extends the study at `path`."""
+    space = SearchSpace.parse({"name": "example", "folds": 3} | settings, "the test")
+    study = write_study(path, space, dataset, demo=False)
+    stays, ledger = dataset.read("development"), Ledger(study)
+    worker = lone_worker(stays, Roster(stays), gpu=False)
+    while runs := next_runs(space, ledger.runs):
+        for run in runs:
+            run.searched = space.sample(run.variant, run.index)
+            plan = FoldPlan(space.folds, space.seed, space.outer_folds, run.outer_fold)
+            job = Job(
+                study.settings(run), study.manifest.columns, run.seed, plan, study.folder(run)
+            )
+            while run.status == "running":
+                result = worker.reach(job, len(run.epochs) + 1)
+                run.epochs.append(
+                    Epoch(**dict(result), seconds=result.training_seconds, ended_at=0)
+                )
+                if result.finished or pruned(run):
+                    run.status = "finished" if result.finished else "pruned"
+            ledger.save(run)
+    job = final_model.retraining_job(study, study.winner)
+    worker.reach(job, job.settings.train.max_epochs)
+    final_model.save_model(study, study.winner, job, workers=1)
+    write_tables(study)
+    return Study(path)
