@@ -1,5 +1,7 @@
 """The four static features, with the same categories whatever the source."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 
@@ -40,6 +42,7 @@ def read_sex(rows: Rows, column: str) -> "pd.Series[str]":
     return pd.Series(sex).map(dict(enumerate(SEX.categories)))
 
 
+@cache
 def ethnic_group(text: str) -> str:
     text = text.lower() or "unknown"
     groups = (group for start, group in _ETHNICITY_BY_START.items() if text.startswith(start))

@@ -119,6 +119,10 @@ def test_codes_keep_their_leading_zeros(cohort_of):
     }
 
 
+def test_a_cohort_without_any_code_has_empty_lists(cohort_of):
+    assert by_stay(cohort_of(Stay(1, codes=()), Stay(2, codes=("",))), "codes") == {1: [], 2: []}
+
+
 def test_codes_are_read_with_their_version(labels):
     others = [("V270", 9), ("V270", 10), ("O9A21", 10), ("6790", 9), ("6800", 9), ("Z3A38", 10)]
     stays = [Stay(i, patient=i, codes=(("I10", 10), code)) for i, code in enumerate(others, 1)]

@@ -44,7 +44,7 @@ def build_draft(database: Database, cohort: Cohort, request: Request) -> Draft:
     _refuse_empty(flow)
     stays = stays[keep].sort_values("stay_id", ignore_index=True)
     if diagnoses is not None:
-        stays["codes"] = pd.Series(codes_by_stay(stays["stay_id"], diagnoses))
+        stays["codes"] = codes_by_stay(stays["stay_id"], diagnoses)
 
     findings = read_events(tables, Windows(stays, rows, window), grid, request.progress)
     notes = [*database.notes, *database.review(findings, grid)]

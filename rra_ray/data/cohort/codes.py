@@ -1,13 +1,18 @@
 """Diagnosis codes: text, never numbers, and always with their ICD version."""
 
+from typing import Any
+
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from rra_ray.config.cohort import Codes
 
 
 def versioned(codes: "pd.Series[str]", versions: "pd.Series[str] | str") -> "pd.Series[str]":
     """`ICD9:4019` for 401.9; missing for an empty code."""
-    bare = codes.str.replace(r"[.\s]", "", regex=True).str.upper()
+    bare = codes.str.replace(".", "").str.replace(" ", "").str.upper()
     return ("ICD" + versions + ":" + bare).where(bare != "")
 
 
@@ -25,9 +30,14 @@ def stays_with(codes: Codes, diagnoses: pd.DataFrame) -> "pd.Series[str]":
     return diagnoses["stay_id"][diagnoses["code"].isin(matching)]
 
 
-def codes_by_stay(stay_ids: "pd.Series[str]", diagnoses: pd.DataFrame) -> list[list[str]]:
-    codes: dict[str, set[str]] = {stay: set() for stay in stay_ids.tolist()}
-    for stay, code in zip(diagnoses["stay_id"].tolist(), diagnoses["code"].tolist(), strict=True):
-        if stay in codes:
-            codes[stay].add(code)
-    return [sorted(found) for found in codes.values()]
+def codes_by_stay(stay_ids: "pd.Series[str]", diagnoses: pd.DataFrame) -> "pd.Series[Any]":
+    """A sorted list for each stay, without repeats."""
+    owner, code, kept = (
+        pa.array(text, pa.string()) for text in (diagnoses["stay_id"], diagnoses["code"], stay_ids)
+    )
+    pairs = pa.table({"stay": pc.index_in(owner, kept), "code": code}).drop_null()
+    pairs = pairs.group_by(["stay", "code"]).aggregate([])
+    pairs = pairs.sort_by([("stay", "ascending"), ("code", "ascending")])
+    offsets = np.searchsorted(pairs["stay"], np.arange(len(stay_ids) + 1)).astype(np.int32)
+    lists = pa.ListArray.from_arrays(offsets, pairs["code"].combine_chunks())
+    return pd.Series(pd.arrays.ArrowExtensionArray(lists), stay_ids.index)
