@@ -1,6 +1,7 @@
 """What `evaluate`, `explain`, `report` and `predict` show."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import pandas as pd
 import rich.table
@@ -17,6 +18,8 @@ from rra_ray.results.selection import require_card
 from rra_ray.results.study import Study
 from rra_ray.results.summary import outcome_words
 
+_FITS_A_SCREEN = ("Model", "AUC", "Accuracy", "Precision", "Recall")
+
 
 def working(words: str) -> Status:
     return plain_console(stderr=True).status(words)
@@ -31,7 +34,9 @@ def show_evaluation(findings: Findings) -> None:
     final = performance_table([scored_by(findings, require_card(study))], private=True)
     _show_heading(study)
     _show(Text(caveat, warning=True) for caveat in findings.caveats)
-    _show([variants_table(findings, private=True), paired_table(findings)])
+    variants = variants_table(findings, private=True)
+    rows = [{key: row[key] for key in _FITS_A_SCREEN if key in row} for row in variants.rows]
+    _show([replace(variants, rows=rows), paired_table(findings)])
     _show([final, outside_table(findings)])
     plain_console().print(f"\n{verdict.headline(findings)}", style="bold")
     _show(map(Text, [verdict.detail(findings), verdict.basis(findings), describe_uses(study)]))

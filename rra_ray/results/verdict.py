@@ -44,7 +44,7 @@ def basis(findings: Findings) -> str:
 def leader(findings: Findings) -> str:
     """The arm with the highest AUC here, if it was compared with all the others."""
     arms = list(findings.evidence.risks)
-    if len(findings.comparisons) < math.comb(len(arms), 2):
+    if not _has_all_pairs(findings):
         return arms[0]
     return max(arms, key=lambda arm: findings.evidence.auc(arm).value)
 
@@ -55,7 +55,7 @@ def headline(findings: Findings) -> str:
         return f"{top} reaches an AUC of {_auc_words(findings, top)}."
     if all(math.isnan(pair.p_value) for pair in pairs):
         return "There are too few events to compare the models."
-    if not any(pair.better for pair in pairs):
+    if _has_all_pairs(findings) and not any(pair.better for pair in pairs):
         return f"No detectable difference between {listed(list(findings.evidence.risks))}."
     own = {p.second if p.first == top else p.first: p for p in pairs if top in (p.first, p.second)}
     clauses = {
@@ -80,6 +80,10 @@ def detail(findings: Findings) -> str:
             f"time, is {span}; smaller gaps may be real and go unseen."
         )
     return words
+
+
+def _has_all_pairs(findings: Findings) -> bool:
+    return len(findings.comparisons) == math.comb(len(findings.evidence.risks), 2)
 
 
 def _auc_words(findings: Findings, arm: str) -> str:

@@ -8,6 +8,7 @@ from rra_ray import UserError
 from rra_ray.cli import main
 from rra_ray.results.evaluation.uses import read_uses
 from rra_ray.results.final_model import read_card
+from tests.results.building import build_study
 
 
 def test_risks_are_calibrated_despite_class_weights(searched, tmp_path):
@@ -41,3 +42,15 @@ def test_bad_requests_are_refused(unscored, cohort, simulated):
     (unscored.path / "model/model.json").unlink()
     with pytest.raises(UserError, match="no final model"):
         rra_ray.predict(unscored, cohort)
+
+
+def test_own_code_runs_only_when_trusted(cohort, tmp_path, undrawn):
+    model = {"kind": "rra_ray.models.smtaformer:SMTAFormer", "width": 4, "heads": 1, "layers": 1}
+    train = {"max_epochs": 1, "batch_size": 512}
+    path = build_study(tmp_path / "study", cohort, model=model, train=train, folds=2).path
+    for command in (rra_ray.evaluate, rra_ray.explain, lambda path: rra_ray.predict(path, cohort)):
+        with pytest.raises(UserError, match="--trust-code"):
+            command(path)
+    assert not read_uses(rra_ray.Study(path))
+    assert rra_ray.report(path).exists()
+    assert len(rra_ray.predict(path, cohort, trust_code=True)) == 2000

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,6 +14,7 @@ from rra_ray.results.stats import curves
 from rra_ray.results.stats.comparison import compare
 from rra_ray.results.stats.evidence import Evidence, Fit, Stays
 from rra_ray.results.stats.performance import Performance, operating_thresholds
+from rra_ray.results.verdict import headline
 from rra_ray.training.metrics import Ranking
 
 
@@ -133,3 +136,10 @@ def test_curves_agree_with_their_definitions():
     for threshold, benefit in zip(*curves.decision_curve(stays.labels, risks), strict=True):
         gains = np.where(stays.labels, 1, -threshold / (1 - threshold))
         assert benefit == pytest.approx(np.mean(gains * (risks >= threshold)))
+
+
+def test_among_many_arms_the_finding_claims_only_the_pairs_that_were_tested():
+    stays, risks = draw(300)
+    evidence = one_fit(stays, **dict.fromkeys("abcdefghi", risks))
+    findings = SimpleNamespace(evidence=evidence, comparisons=compare(evidence))
+    assert headline(findings) == "a shows no detectable difference from b, c, d, e and 4 others."

@@ -7,6 +7,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from rra_ray.config.base import Settings
+from rra_ray.config.space import slug
 from rra_ray.data.manifest import Manifest
 from rra_ray.errors import UserError
 from rra_ray.results.study import Study
@@ -62,4 +63,4 @@ def _split_name(manifest: Manifest) -> str:
     """A public database has one test split, however it is prepared; other sources are many."""
     if manifest.simulated or manifest.source == "table":
         return sha256(manifest.fingerprint.encode()).hexdigest()[:16]
-    return manifest.source
+    return slug(manifest.source)

@@ -12,7 +12,6 @@ from typing import Any
 import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.text import Text
 
 # Okabe and Ito's colours, which readers with any colour vision can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#222222", "#8C6D31")
@@ -85,9 +84,6 @@ def legend(axes: Axes, place: Any = "best") -> None:
 def export(figure: Figure, footer: str, formats: Sequence[str]) -> dict[str, bytes]:
     lines = textwrap.fill(footer, int(figure.get_figwidth() * 18))
     figure.supxlabel(lines, x=0.01, ha="left", fontsize=7, color="#5B6470")
-    for text in figure.findobj(Text):
-        # XML cannot hold control characters.
-        text.set_text(re.sub(r"[\x00-\x09\x0b-\x1f]", " ", text.get_text()))
     if layout := figure.get_layout_engine():
         # Laid out once, and not again for each format.
         layout.execute(figure)
@@ -96,4 +92,7 @@ def export(figure: Figure, footer: str, formats: Sequence[str]) -> dict[str, byt
     for name in formats:
         figure.savefig(file := io.BytesIO(), format=name, metadata=_UNDATED.get(name))
         files[name] = file.getvalue()
+    if "svg" in files:
+        # XML cannot hold the control characters that a user's name may.
+        files["svg"] = re.sub(rb"[\x00-\x09\x0b-\x1f]", b" ", files["svg"])
     return files

@@ -47,16 +47,17 @@ def as_latex(table: Table, outcome: str) -> str:
     )
     return "\n".join(
         [
-            r"% Needs \usepackage{booktabs}.",
+            r"% Needs \usepackage{booktabs,graphicx}.",
             r"\begin{table}\centering\small",
             rf"\caption{{{_latex(table.title)}. {_latex(_note(table, outcome))}}}",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{alignment}}}",
             r"\toprule",
             line(table.columns),
             r"\midrule",
             *map(line, table.texts),
             r"\bottomrule",
-            r"\end{tabular}",
+            r"\end{tabular}}",
             r"\end{table}",
             "",
         ]

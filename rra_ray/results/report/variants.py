@@ -61,7 +61,7 @@ def title(findings: Findings) -> str:
 
 
 def variants_table(findings: Findings, *, private: bool = False) -> Table:
-    """Unless `private`, few events leave only the AUC, from which no count can be worked out."""
+    """Unless `private`, few events leave only the AUC: accuracy would give away their count."""
     evidence, labels = findings.evidence, findings.stays.labels
     withheld = is_small(labels) and not private
     rows: list[Row] = []
