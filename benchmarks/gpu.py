@@ -25,18 +25,20 @@ def plain(setup, compiled):
 
 def main():
     setup = Setup(simulate(10_000), device="cuda", train={"patience": 100})
-    learner, epochs = setup.learner(), itertools.count(1)
-    seconds = side_by_side(
-        {
-            "eager PyTorch": plain(setup, compiled=False),
-            "torch.compile": plain(setup, compiled=True),
-            "rra-ray": lambda: learner.train_epoch(next(epochs), range(5)),
-            "with scoring and checkpoint": Lockstep(setup.job, setup.shard, setup.team).step,
-        }
-    )
     print(f"{torch.cuda.get_device_name()}, torch {torch.__version__}")
-    for name, own in seconds.items():
-        print(f"{name:28} {own:7.3f} s {own / seconds['rra-ray']:6.1f}x")
+
+    def measure(name, work, warm_up, ours=None):
+        seconds = side_by_side({name: work}, warm_up=warm_up)[name]
+        print(f"{name:28} {seconds:7.3f} s {seconds / (ours or seconds):6.1f}x", flush=True)
+        return seconds
+
+    # One after another: torch.compile frees cuBLAS workspaces that other CUDA graphs still use.
+    learner, epochs = setup.learner(), itertools.count(1)
+    ours = measure("rra-ray", lambda: learner.train_epoch(next(epochs), range(5)), 2)
+    whole_epoch = Lockstep(setup.job, setup.shard, setup.team).step
+    measure("with scoring and checkpoint", whole_epoch, 2, ours)
+    measure("eager PyTorch", plain(setup, compiled=False), 1, ours)
+    measure("torch.compile", plain(setup, compiled=True), 2, ours)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from rra_ray.parquet import parquet_bytes
 from rra_ray.results import final_model
 from rra_ray.results.run import Epoch
 from rra_ray.results.study import Study
-from rra_ray.results.study_setup import write_study
+from rra_ray.results.study_setup import describe_study, write_study
 from rra_ray.search.plan import planned_runs
 from rra_ray.storage import write_atomically
 from rra_ray.training.learner import build_learner
@@ -24,7 +24,10 @@ def synthetic_study(path, dataset, *, variants=5, trials=20, **model):
     """Every fourth trial finishes, after 20 epochs. The weights are real but untrained."""
     arms = {name: {"model.fusion": name} for name in FUSIONS[:variants]}
     space = SearchSpace(name="timing", model=model, variants=arms, search=SEARCH, trials=trials)
-    study, rng = write_study(path, space, dataset, demo=False), np.random.default_rng(0)
+    study, rng = (
+        write_study(path, describe_study(space, dataset, {}, demo=False), dataset),
+        np.random.default_rng(0),
+    )
     stays = dataset.read("development")
     roster, few = Roster(stays), stays.slice(0, 500)
     plan = FoldPlan(space.folds, space.seed)

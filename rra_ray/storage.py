@@ -14,11 +14,11 @@ Location = Path | BucketPath
 def locate(place: str | Location) -> Location:
     if "://" not in str(place):
         return local_path(str(place))
-    url = re.fullmatch(r"(s3|gs)://([^/@?]+(?:/[^?]*?)?)/*", str(place))
+    url = re.fullmatch(r"(s3)://([^/@?]+(?:/[^?]*?)?)/*", str(place))
     if not url:
         raise UserError(
-            "A URL must have the form s3://BUCKET/PATH or gs://BUCKET/PATH. Give credentials and "
-            "an endpoint in the environment (AWS_ENDPOINT_URL), where no study records them."
+            "A URL must have the form s3://BUCKET/PATH. Give credentials and an "
+            "endpoint in the environment (AWS_ENDPOINT_URL), where no study records them."
         )
     return BucketPath(url[1], url[2])
 

@@ -29,6 +29,12 @@ def simulated(tmp_path_factory):
     return prepare("simulated", out=tmp_path_factory.mktemp("data") / "small", stays=300, hours=12)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_state_folder(tmp_path_factory):
+    """Uses of a test split are logged there."""
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not torch.cuda.is_available():
         pytest.skip("needs a CUDA GPU")

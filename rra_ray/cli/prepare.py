@@ -1,6 +1,5 @@
 """`rra-ray prepare`."""
 
-import signal
 from typing import Any
 
 import click
@@ -47,11 +46,6 @@ def prepare(source: str, path: str | None, out: str, **options: Any) -> None:
     from rra_ray.cli.prepare_view import progress_bars, show_dataset
     from rra_ray.data.prepare import prepare as prepare_dataset
 
-    # A scheduler's SIGTERM then tidies up as Ctrl-C does.
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        with progress_bars() as progress:
-            dataset = prepare_dataset(source, path, out=out, progress=progress, **options)
-    finally:
-        signal.signal(signal.SIGTERM, previous)
+    with progress_bars() as progress:
+        dataset = prepare_dataset(source, path, out=out, progress=progress, **options)
     show_dataset(dataset.manifest, out)

@@ -120,12 +120,17 @@ def show_results(study: Study) -> None:
     console.print(table, *[paper] * bool(paper.rows))
     counts = Counter(study.trials["status"])
     card, folder = read_card(study), shell_word(study.path)
+    own_code = any(study.settings(trial.first).model.import_paths for trial in trials.values())
+    trust = " --trust-code" * own_code
     console.print(
         "These figures are optimistic: the same stays chose the epoch, threshold and trial.\n"
         f"Trials: {', '.join(f'{count} {name}' for name, count in sorted(counts.items()))}.\n"
         f"Final model: {card.trial}, retrained on all development stays "
-        f"(epochs: {card.epochs}, workers: {card.workers}).\n\n"
-        f"Next:\n  tensorboard --logdir {folder}",
+        f"(epochs: {card.epochs}, workers: {card.workers}).\n"
+        f"Report: {shell_word(study.path / 'report.html')}\n\n"
+        f"Next:\n  tensorboard --logdir {folder}\n"
+        f"  rra-ray explain {folder}{trust}\n"
+        f"  rra-ray evaluate {folder}{trust}    # scores the test split; do this last",
         soft_wrap=True,
     )
 

@@ -37,6 +37,8 @@ class StudyFile(Settings):
     format_version: int = FORMAT_VERSION
     settings: SearchSpace
     data: DataNote
+    own_files: dict[str, str]
+    """Hashes of the user's modules and code vectors."""
     versions: dict[str, str]
 
 

@@ -20,10 +20,28 @@ from rra_ray.storage import Location, files_under, locate, write_atomically
 _LIBRARIES = ("rra-ray", "torch", "ray", "numpy", "pandas", "pyarrow", "scikit-learn", "lightgbm")
 
 
-def default_location(space: SearchSpace, dataset: Dataset) -> Location:
+def describe_study(
+    space: SearchSpace, dataset: Dataset, own_files: dict[str, str], *, demo: bool
+) -> StudyFile:
+    manifest = dataset.manifest
+    return StudyFile(
+        settings=space,
+        data=DataNote(
+            path=None if demo else str(dataset.path),
+            fingerprint=manifest.fingerprint,
+            label=manifest.label,
+            simulated=manifest.simulated,
+        ),
+        own_files=own_files,
+        versions={"python": platform.python_version()} | {n: version(n) for n in _LIBRARIES},
+    )
+
+
+def default_location(record: StudyFile) -> Location:
+    space = record.settings
     # Defaults stay out of the hash, so that a release with a new setting still finds the study.
     settings = space.model_dump(mode="json", exclude_defaults=True)
-    identity = json.dumps([settings, dataset.manifest.fingerprint], sort_keys=True)
+    identity = json.dumps([settings, record.data.fingerprint, record.own_files], sort_keys=True)
     digest = hashlib.sha256(identity.encode()).hexdigest()[:8]
     return locate(os.environ.get("RRA_RUNS") or "runs") / f"{slug(space.name)}-{digest}"
 
@@ -36,10 +54,11 @@ def claim_folder(path: Location) -> None:
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
 
 
-def check_same_study(path: Location, space: SearchSpace, dataset: Dataset) -> None:
+def check_same_study(path: Location, record: StudyFile) -> None:
     """More trials, more time and more variants extend a study. Anything else would falsify it."""
     if not (path / "study.yaml").exists() or not (stored := Study(path)).runs:
         return
+    space = record.settings
     old, new = (_fixed_settings(own, list(stored.space.variants)) for own in (stored.space, space))
     differences = [
         f"{key} was {old.get(key, 'absent')} and is now {new.get(key, 'absent')}"
@@ -48,8 +67,13 @@ def check_same_study(path: Location, space: SearchSpace, dataset: Dataset) -> No
     ]
     if space.trials < stored.space.trials:
         differences.append(f"trials was {stored.space.trials} and cannot fall to {space.trials}")
-    if dataset.manifest.fingerprint != stored.record.data.fingerprint:
+    if record.data.fingerprint != stored.record.data.fingerprint:
         differences.append(f"the data differ from those at {stored.record.data.path or path}")
+    differences += [
+        f"the content of {name} has changed"
+        for name, digest in stored.record.own_files.items()
+        if record.own_files.get(name) != digest
+    ]
     if differences:
         raise UserError(
             f"{path} holds a different study: {'; '.join(differences)}. "
@@ -57,22 +81,11 @@ def check_same_study(path: Location, space: SearchSpace, dataset: Dataset) -> No
         )
 
 
-def write_study(path: Location, space: SearchSpace, dataset: Dataset, *, demo: bool) -> Study:
-    manifest = dataset.manifest
-    record = StudyFile(
-        settings=space,
-        data=DataNote(
-            path=None if demo else str(dataset.path),
-            fingerprint=manifest.fingerprint,
-            label=manifest.label,
-            simulated=manifest.simulated,
-        ),
-        versions={"python": platform.python_version()} | {n: version(n) for n in _LIBRARIES},
-    )
+def write_study(path: Location, record: StudyFile, dataset: Dataset) -> Study:
     content = record.model_dump(mode="json")
     write_atomically(path / "study.yaml", yaml.safe_dump(content, sort_keys=False))
-    write_atomically(path / "manifest.json", manifest.model_dump_json(indent=2))
-    if demo:
+    write_atomically(path / "manifest.json", dataset.manifest.model_dump_json(indent=2))
+    if record.data.path is None:
         dataset.copy_to(path / DEMO_DATASET)
     return Study(path, trust_code=True)
 

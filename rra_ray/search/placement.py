@@ -51,7 +51,8 @@ def place_trials(nodes: Sequence[Node], workers: int, trials_per_gpu: int) -> Pl
         room = Placement(1, placement.gpu_share).slots(nodes)
         raise UserError(
             f"--workers-per-trial is {workers}, but there is room for {room}: each worker needs "
-            f"a CPU{' and a GPU' if on_gpus else ''} of its own. Lower it or add machines."
+            f"a CPU{' and a GPU' if on_gpus else ''} of its own. Lower it or add machines. "
+            "An autoscaling cluster must announce its node groups (cluster/announce.py)."
         )
     return placement
 

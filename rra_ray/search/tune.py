@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
+from rra_ray.config.own_files import own_file_hashes
 from rra_ray.config.space import SearchSpace
 from rra_ray.config.space_file import LoadedSpace, load_space
 from rra_ray.data.dataset import Dataset
@@ -17,7 +18,8 @@ from rra_ray.data.folds import ROSTER_COLUMNS, FoldPlan, Roster
 from rra_ray.errors import UserError, nearest
 from rra_ray.results import final_model, study_setup
 from rra_ray.results.lock import study_lock
-from rra_ray.results.study import Study
+from rra_ray.results.report.build import report
+from rra_ray.results.study import Study, StudyFile
 from rra_ray.results.tables import write_tables
 from rra_ray.search.address import resolve_address
 from rra_ray.search.plan import next_runs
@@ -44,12 +46,12 @@ class Options(TypedDict, total=False):
 def tune(space: str | Path, data: str | Path | None = None, **options: Unpack[Options]) -> Study:
     """Run or continue a search. Without `data` or $RRA_DATA, run its demo on simulated stays."""
     progress = options.get("progress", _ignore)
-    with _checked_request(space, data, options) as (request, dataset, demo):
+    with _checked_request(space, data, options) as (request, dataset, record):
         path = request.study
         study_setup.claim_folder(path)
         with study_lock(path) as check_lock:
-            study_setup.check_same_study(path, request.space, dataset)
-            study = study_setup.write_study(path, request.space, dataset, demo=demo)
+            study_setup.check_same_study(path, record)
+            study = study_setup.write_study(path, record, dataset)
             try:
                 if not _is_complete(study):
                     supervise(request, progress, check_lock)
@@ -61,6 +63,9 @@ def tune(space: str | Path, data: str | Path | None = None, **options: Unpack[Op
                 raise
             study = Study(path, trust_code=True)
             write_tables(study)
+            if study.winner:
+                progress(Status("Writing the report"))
+                report(study)
     _check_outcome(study)
     return study
 
@@ -69,8 +74,8 @@ def dry_run(
     space: str | Path, data: str | Path | None = None, **options: Unpack[Options]
 ) -> Preview:
     """What `tune` would do with the same arguments. Nothing is written."""
-    with _checked_request(space, data, options) as (request, dataset, _):
-        study_setup.check_same_study(request.study, request.space, dataset)
+    with _checked_request(space, data, options) as (request, _, record):
+        study_setup.check_same_study(request.study, record)
         progress = options.get("progress", _ignore)
         preview: Preview = supervise(replace(request, dry_run=True), progress, lambda: None)
     return preview
@@ -83,7 +88,7 @@ def _ignore(status: Status) -> None:
 @contextmanager
 def _checked_request(
     space: str | Path, data: str | Path | None, options: Options
-) -> Iterator[tuple[Request, Dataset, bool]]:
+) -> Iterator[tuple[Request, Dataset, StudyFile]]:
     for name in options.keys() - Options.__annotations__.keys():
         raise UserError(f"There is no option {name!r}. {nearest(name, Options.__annotations__)}")
     workers = options.get("workers_per_trial", 1)
@@ -94,17 +99,20 @@ def _checked_request(
     loaded = load_space(space, options.get("overrides"), demo=data is None)
     with _open_data(data, loaded) as dataset:
         _check_fit(loaded.space, dataset)
+        folders = (str(loaded.file.parent), str(Path.cwd()), *sys.path)
+        own_files = own_file_hashes(loaded.space, folders)
+        record = study_setup.describe_study(loaded.space, dataset, own_files, demo=data is None)
         out = options.get("out")
         request = Request(
             space=loaded.space,
             dataset=dataset.path,
-            study=locate(out) if out else study_setup.default_location(loaded.space, dataset),
+            study=locate(out) if out else study_setup.default_location(record),
             address=resolve_address(options.get("address")),
             workers_per_trial=workers,
             trials_per_gpu=trials_per_gpu,
-            import_folders=(str(loaded.file.parent), str(Path.cwd()), *sys.path),
+            import_folders=folders,
         )
-        yield request, dataset, data is None
+        yield request, dataset, record
 
 
 @contextmanager

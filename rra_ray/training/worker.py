@@ -1,5 +1,6 @@
 """A process that holds a shard and works on one job after another."""
 
+import gc
 from functools import lru_cache
 
 import pyarrow as pa
@@ -17,6 +18,8 @@ class Worker:
     def __init__(self, stays: pa.Table, roster: Roster, team: Team) -> None:
         # Softmax tails underflow into denormals, which many CPUs handle very slowly.
         torch.set_flush_denormal(True)
+        # By default cuDNN rounds fp32 to TF32, and may sum in a different order each time.
+        torch.backends.cudnn.allow_tf32, torch.backends.cudnn.deterministic = False, True
 
         @lru_cache(maxsize=1)
         def shard(schema: Schema, inputs: InputSettings) -> Shard:
@@ -32,7 +35,10 @@ class Worker:
         Asking twice does no harm, so whoever was interrupted simply asks again.
         """
         if self._run is None or self._run.job != job or epoch == 1:
-            self._run = None  # Frees the device's memory first.
+            self._run = None
+            if self._team.device.type == "cuda":
+                # A CUDA graph freed later would take cuBLAS's workspace from the next one.
+                gc.collect()
             self._run = Lockstep(job, self._shard(job.schema, job.settings.inputs), self._team)
         run = self._run
         try:

@@ -6,7 +6,7 @@ from rra_ray.results import final_model
 from rra_ray.results.ledger import Ledger
 from rra_ray.results.run import Epoch
 from rra_ray.results.study import Study
-from rra_ray.results.study_setup import write_study
+from rra_ray.results.study_setup import describe_study, write_study
 from rra_ray.results.tables import write_tables
 from rra_ray.search.plan import next_runs
 from rra_ray.training.job import Job
@@ -19,7 +19,7 @@ BLIND = LOGISTIC | {"inputs.channels": ["mean_bp"], "inputs.demographics": False
 def build_study(path, dataset, pruned=lambda run: False, **settings):
     """Creates or extends the study at `path`."""
     space = SearchSpace.parse({"name": "example", "folds": 3} | settings, "the test")
-    study = write_study(path, space, dataset, demo=False)
+    study = write_study(path, describe_study(space, dataset, {}, demo=False), dataset)
     stays, ledger = dataset.read("development"), Ledger(study)
     worker = lone_worker(stays, Roster(stays), gpu=False)
     while runs := next_runs(space, ledger.runs):

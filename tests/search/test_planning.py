@@ -1,0 +1,117 @@
+"""The decisions of a search, with no Ray running."""
+
+import os
+import socket
+from random import Random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rra_ray import UserError
+from rra_ray.config.space_file import load_space
+from rra_ray.results.run import Epoch, Run
+from rra_ray.search.address import resolve_address
+from rra_ray.search.ladders import Ladders
+from rra_ray.search.placement import Node, place_retraining, place_trials
+from rra_ray.search.plan import busy_seconds, next_runs
+from rra_ray.search.tpe import suggest
+from tests.search.command import NANO
+
+
+def space(**overrides):
+    return load_space(NANO, overrides).space
+
+
+def epoch(number, score, ended_at=0.0, seconds=0.0):
+    fixed = {"folds": {}, "best_epochs": (), "parameters": None, "training_seconds": 0}
+    timing = {"ended_at": ended_at, "seconds": seconds}
+    return Epoch(epoch=number, score=score, finished=False, **fixed, **timing)
+
+
+def run(variant, index, status="running", *epochs, **more):
+    return Run(variant=variant, index=index, seed=0, status=status, epochs=list(epochs), **more)
+
+
+def by_key(*runs):
+    return {run.key: run for run in runs}
+
+
+def test_each_variant_has_its_own_ladder():
+    ladders = Ladders(space(), [run("concat", 0, "running", epoch(1, 0.9))])
+    assert not ladders.keeps(run("concat", 1), 1, 0.6, finished=False)
+    assert ladders.keeps(run("dsaf", 1), 1, 0.6, finished=False)
+    assert ladders.keeps(run("concat", 2, prunable=False), 1, 0.5, finished=False)
+    assert ladders.keeps(run("concat", 3), 1, 0.5, finished=True)
+
+
+@given(st.integers(0, 10_000))
+def test_a_resumed_ladder_decides_as_an_unbroken_one(seed):
+    generator, own = Random(seed), space(**{"train.max_epochs": 9})
+    unbroken, runs = Ladders(own, []), [run("dsaf", index) for index in range(8)]
+    while active := [one for one in runs if one.status == "running"]:
+        one = generator.choice(active)
+        number, score = len(one.epochs) + 1, generator.random()
+        finished = number == 9 or generator.random() < 0.1
+        keeps = unbroken.keeps(one, number, score, finished=finished)
+        assert Ladders(own, runs).keeps(one, number, score, finished=finished) == keeps
+        one.epochs.append(epoch(number, score).model_copy(update={"finished": finished}))
+        one.status = "finished" if finished else "running" if keeps else "pruned"
+    assert any(one.status == "finished" for one in runs)
+
+
+def test_if_a_leader_fails_the_best_pruned_trial_is_trained_in_full():
+    runs = by_key(
+        run("concat", 0, "failed", epoch(1, 0.9)),
+        run("concat", 1, "pruned", epoch(1, 0.6)),
+        run("concat", 2, "pruned", epoch(1, 0.7)),
+    )
+    (rescue,) = next_runs(space(trials=3, **{"variants.dsaf": None}), runs)
+    assert (rescue.index, rescue.prunable, rescue.epochs) == (2, False, [])
+
+
+def test_a_spent_budget_completes_the_turn_and_starts_no_other():
+    runs = by_key(
+        run("concat", 0, "finished", epoch(1, 0.9, 100, 50)),
+        run("dsaf", 0, "finished", epoch(1, 0.9, 110, 50)),
+        run("concat", 1, "finished", epoch(1, 0.9, 9000, 30)),
+    )
+    assert busy_seconds(runs.values()) == 90
+    assert [one.trial for one in next_runs(space(budget_minutes=1), runs)] == ["dsaf-001"]
+    assert len(next_runs(space(budget_minutes=2), runs)) == 5
+
+
+def test_tpe_moves_toward_what_scored_well():
+    own, runs = space(method="tpe", trials=30, **{"search.train.lr": {"uniform": [0.01, 1]}}), []
+    for index in range(30):
+        searched = suggest(own, run("dsaf", index), runs)
+        score = 1 - abs(searched["train.lr"] - 0.8)
+        runs.append(run("dsaf", index, "finished", epoch(1, score), searched=searched))
+    assert sum(one.score > 0.85 for one in runs[15:]) >= 9
+
+
+def test_trials_are_packed_on_gpus_and_kept_off_a_head_without_one():
+    nodes = [Node(cpus=8, gpus=0), Node(cpus=4, gpus=1), Node(cpus=4, gpus=2)]
+    packed = place_trials(nodes, workers=1, trials_per_gpu=3)
+    assert (packed.slots(nodes), packed.resources) == (3 + 4, {"CPU": 1, "GPU": 0.3333})
+    assert place_trials(nodes, 3, 3).resources == {"CPU": 1, "GPU": 1}
+    assert place_retraining(nodes, packed).workers == 2
+    assert place_retraining(nodes[:2], packed).workers == 1
+    with pytest.raises(UserError, match="is 4, but there is room for 3"):
+        place_trials(nodes, 4, 1)
+
+
+def test_only_ones_own_live_cluster_is_joined_unasked(tmp_path, monkeypatch):
+    monkeypatch.delenv("RAY_ADDRESS")
+    monkeypatch.setenv("RAY_TMPDIR", str(tmp_path))
+    (tmp_path / "ray").mkdir()
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        address = f"127.0.0.1:{server.getsockname()[1]}"
+        (tmp_path / "ray" / "ray_current_cluster").write_text(address)
+        assert (resolve_address(None), resolve_address("local")) == (address, None)
+        with monkeypatch.context() as stranger:
+            stranger.setattr(os, "getuid", lambda: -1)
+            assert resolve_address(None) is None
+    assert resolve_address(None) is None
+    with pytest.raises(UserError, match="No Ray cluster answers"):
+        resolve_address(address)
