@@ -17,7 +17,7 @@ Examples:
 @click.command(epilog=_EXAMPLES)
 @click.argument("source")
 @click.argument("path", required=False, type=click.Path())
-@click.option("--out", required=True, type=click.Path(), help="The dataset folder to write.")
+@click.option("--out", required=True, type=click.Path(), help="The folder or s3:// URL to write.")
 @click.option(
     "--cohort",
     metavar="NAME|FILE",

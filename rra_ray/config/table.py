@@ -65,8 +65,6 @@ class StaysTable(Settings):
     def _check(self) -> Self:
         if self.age and self.birth_date:
             raise ValueError("map age or birth_date, not both.")
-        for column in {self.label, self.death_time, self.death_date} & set(self.covariates):
-            raise ValueError(f"the covariate {column!r} would give the label away.")
         for column in self.recode.keys() - {
             *self.roles.values(),
             *self.covariates,
@@ -81,7 +79,7 @@ class Measure(Settings):
 
     name: str
     unit: str | None = None
-    scale: float = 1
+    scale: Annotated[float, Field(gt=0)] = 1
     values: dict[str, float] = Field(default_factory=dict)
 
     @model_validator(mode="before")
@@ -150,6 +148,7 @@ class TableMapping(Spelling):
     made_up: bool = False
     label_meaning: str | None = None
     follow_up_ends: date | Literal["never"] | None = None
+    transfer_minutes: Annotated[int, Field(ge=0, le=10_080)] = 0
     stays: StaysTable
     measurements: Annotated[tuple[MeasurementsTable, ...], BeforeValidator(_listed)]
     diagnoses: DiagnosesTable | None = None
@@ -177,6 +176,8 @@ class TableMapping(Spelling):
                 "derived labels need follow_up_ends: the last day on which the export would show a "
                 "return or a death, such as 2024-12-31, or `never` if all were followed fully."
             )
+        if self.labels != "derived" and self.transfer_minutes:
+            raise ValueError("rows are joined only for derived labels; remove transfer_minutes.")
         if self.diagnoses and self.diagnoses.admission_id and not self.stays.admission_id:
             raise ValueError("diagnoses are by admission_id, so map stays.admission_id too.")
         return self

@@ -77,7 +77,6 @@ class _Scan:
         items = found.table.items
         self._item_numbers = {item.name: number for number, item in enumerate(items)}
         self._channel = np.array([grid.positions[item.channel] for item in items])
-        self._conversion = np.array([item.conversion for item in items], float)
 
     def add(self, rows: Rows) -> None:
         """Narrow the rows step by step, so that few cells are ever parsed."""
@@ -87,7 +86,9 @@ class _Scan:
             rows, item = rows.where(item >= 0), item[item >= 0]
             self._found.seen.update(np.flatnonzero(np.bincount(item)).tolist())
         else:
-            rows = rows.where(np.logical_or.reduce([rows.filled(i.name) for i in table.items]))
+            # An item's words may give a number to what is elsewhere a blank, such as "None".
+            filled = [rows.filled(i.name, [""]) for i in table.items]
+            rows = rows.where(np.logical_or.reduce(filled))
         stay, time = self._place(rows)
         keep = self._windows.contain(stay, time)
         if table.error and table.error in rows:
@@ -126,18 +127,20 @@ class _Scan:
     def _convert(self, rows: Rows, column: str, item: Integers, values: Floats) -> Floats:
         """In each channel's unit; a text that is dropped becomes infinite, and so implausible."""
         table = self._table
-        scale, offset = self._conversion[item].T
-        converted: Floats = values * scale + offset
+        converted = np.empty_like(values)
+        has_unit = rows.filled(table.unit) if table.unit else None
         for number in np.flatnonzero(np.bincount(item)).tolist():
             own, charted = item == number, table.items[number]
-            if table.unit:
-                stated = own & np.isfinite(values) & rows.filled(table.unit)
-                converted[stated] = self._from_units(rows.where(stated), number, values[stated])
             # A column of numbers beside the words takes precedence over them.
             worded = own & ~np.isfinite(values) if table.text else own
             if charted.words and worded.any():
                 scores = rows.where(worded).lookup(table.text or column, charted.words, np.nan)
-                converted[worded] = np.where(np.isnan(scores), converted[worded], scores)
+                values[worded] = np.where(np.isnan(scores), values[worded], scores)
+            scale, offset = charted.conversion
+            converted[own] = values[own] * scale + offset
+            if has_unit is not None:
+                stated = own & np.isfinite(values) & has_unit
+                converted[stated] = self._from_units(rows.where(stated), number, values[stated])
         if not table.drop_text_values:
             rows.refuse(np.isinf(converted), column, "is not a number")
         return converted
@@ -149,7 +152,8 @@ class _Scan:
         for unit in units.unique():
             own = (units == unit).to_numpy()
             if unit_key(unit) not in known:
-                rows.refuse(own, column, f"is not a unit of {variable.name}, as {variable.unit} is")
+                choices = ", ".join(filter(None, known))
+                rows.refuse(own, column, f"is not a unit of {variable.name} ({choices})")
             scale, offset = known[unit_key(unit)]
             values[own] = values[own] * scale + offset
         return values

@@ -7,13 +7,10 @@ import numpy as np
 import pandas as pd
 
 from rra_ray.data.schema import StaticFeature
-from rra_ray.data.tables.cells import BLANKS
 from rra_ray.data.tables.rows import Rows, fold
 from rra_ray.errors import UserError
 
 MAX_CATEGORIES = 100
-# "None" is a category as often as it is a gap.
-_MISSING_TEXT = set(BLANKS) - {"none"}
 
 
 def dataset_name(column: str) -> str:
@@ -27,7 +24,7 @@ def read_categories(rows: Rows, column: str, usual: Sequence[str] = ()) -> "pd.S
     rarest_first = text.value_counts().sort_index().sort_values(kind="stable").index
     texts = [*rarest_first, *usual]
     keys = dict(zip(texts, fold(texts).to_pylist(), strict=True))
-    spellings = {keys[cell]: cell for cell in texts if keys[cell] not in _MISSING_TEXT}
+    spellings = {keys[cell]: cell for cell in texts if cell}
     return text.map(keys).map(spellings).astype("string")
 
 

@@ -94,6 +94,8 @@ def test_parquet_gives_the_clean_result(export, clean):
     [
         ("labs.csv", r"\n00", r"\n", "row 2, column mrn: '17' differs .* leading zeros"),
         ("stays.csv", "E02,0017", "E02,17", "row 3, column mrn: '17' differs from an earlier id"),
+        ("stays.csv", "E02,", "e01,", "row 3, column encounter: 'e01' differs from an earlier id"),
+        ("stays.csv", "0042", "NULL", "column mrn: 'NULL' is blank"),
         ("stays.csv", "0042", "1.23E+11", "a spreadsheet has rounded"),
         ("stays.csv", ",F,", ",2,", "column sex: '2' is not F, M"),
         ("stays.csv", "3,Surgical", '3,"Surgical', "row 4, column ward: .* opens a quote"),
@@ -111,7 +113,7 @@ def test_parquet_gives_the_clean_result(export, clean):
         ("mapping.yaml", "name: GLU", "name: GLUC", "no test 'GLUC' for glucose"),
         ("mapping.yaml", "follow_up_ends.*", "", "derived labels need follow_up_ends"),
         ("mapping.yaml", "  death_date.*", "", "count_death needs death_time or death_date"),
-        ("mapping.yaml", r"\[sofa\]", "[died]", "would give the label away"),
+        ("mapping.yaml", r"\[sofa\]", "[Died]", "would give the label away"),
         ("mapping.yaml", "version: 10", "version: 9", "'A41.9' is not one code of its ICD version"),
     ],
 )
@@ -154,6 +156,63 @@ def test_back_to_back_rows_are_a_transfer(export):
     assert "E02" not in stays
     assert (stays["E01"]["label"], stays["E01"]["heart_rate"][-1]) == (0, 81)
     assert "ICD10:J189" in stays["E01"]["codes"]
+
+
+def test_a_short_break_is_a_return_unless_it_is_called_a_transfer(export):
+    export.edit("stays.csv", "2024-01-28 22:10", "2024-01-17 14:05")
+    assert export.stays()["E01"]["outcome"] == "return"
+    stays = export.edit("mapping.yaml", "\nstays:", "\ntransfer_minutes: 5\nstays:").stays()
+    assert (stays["E01"]["label"], "E02" in stays) == (0, False)
+
+
+@pytest.mark.parametrize(("died", "outcome"), [("2024-01-20", "excluded"), ("2024-01-25", "death")])
+def test_a_death_in_the_last_row_of_a_transfer_counts(export, died, outcome):
+    row = f"E02,0017,2024-01-17 14:00,2024-01-20 09:00,1951-06-02,F,{died},8,Medical"
+    stays = export.edit("stays.csv", "E02.*", row).stays()
+    assert stays.get("E01", {"outcome": "excluded"})["outcome"] == outcome
+
+
+def test_a_hospice_in_the_last_row_of_a_transfer_counts(export):
+    export.edit("stays.csv", "2024-01-28 22:10", "2024-01-17 14:00")
+    export.edit("stays.csv", r"\n", ",no\n").edit("stays.csv", "ward,no", "ward,hospice")
+    export.edit("stays.csv", "(E02.*)no", r"\1yes")
+    export.edit("mapping.yaml", "  sex: sex", "  hospice: hospice")
+    (export.folder / "cohort.yaml").write_text("exclude_hospice: true")
+    assert set(export.stays(cohort=export.folder / "cohort.yaml")) == {"E03", "E04", "E05", "E07"}
+
+
+@pytest.mark.parametrize("zone", ["Australia/Sydney", "America/Los_Angeles", "+11:00", "-08:00"])
+@pytest.mark.parametrize("clock", ["00:30", "23:30"])
+def test_dates_are_days_of_the_hospitals_own_calendar(export, zone, clock):
+    rows = [
+        f"E90,90,2024-01-01 {clock},2024-01-03 {clock},1960-01-01,F,2024-01-03,1,Medical",
+        f"E91,91,2024-01-01 {clock},2024-01-03 {clock},1960-01-01,F,2024-01-04,1,Medical",
+        f"E92,92,2024-05-29 {clock},2024-05-31 {clock},1960-05-30,F,,1,Medical",
+        f"E93,93,2024-05-29 {clock},2024-06-01 {clock},1960-01-01,F,,1,Medical",
+    ]
+    export.edit("stays.csv", r"\Z", "\n".join(rows))
+    if "/" in zone:
+        export.edit("mapping.yaml", "\nstays:", f"\ntimezone: {zone}\nstays:")
+    else:
+        for name in FILES[:3]:
+            export.edit(name, r" \d\d:\d\d", rf"\g<0>{zone}")
+    added = {id_: (s["outcome"], s["age"]) for id_, s in export.stays().items() if id_ >= "E90"}
+    assert added == {"E91": ("death", 64), "E92": (None, 63)}
+
+
+@pytest.mark.parametrize("blank", ["NA", "NULL", r"\\N"])
+def test_a_spelt_out_blank_is_no_id_unit_or_code(export, clean, blank):
+    export.edit("labs.csv", r"\n", f",{blank},{blank}\n")
+    export.edit("labs.csv", "result,.*", "result,unit,stay")
+    export.edit("mapping.yaml", "value: result", "value: result\n    unit: unit\n    stay_id: stay")
+    export.edit("diagnoses.csv", r"\Z", f"E01,{blank}\n")
+    assert export.prepare().manifest.fingerprint == clean.fingerprint
+
+
+def test_the_number_given_to_a_text_is_in_the_unit_of_its_file(export):
+    export.edit("labs.csv", r"9\.4", "HI")
+    stays = export.edit("mapping.yaml", "mmol/L", "mmol/L, values: {HI: 33.3}").stays()
+    assert stays["E01"]["glucose"][15] == pytest.approx(33.3 * 18.016)
 
 
 def test_a_unit_column_converts_each_row(export):

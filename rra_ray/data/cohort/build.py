@@ -30,7 +30,7 @@ def build_draft(database: Database, cohort: Cohort, request: Request) -> Draft:
     rows = database.stays.sort_values(["intime", "outtime", "stay_id"], ignore_index=True)
     merging = "merge_gap" in rows
     rows["whole_id"] = merged_ids(rows, cohort.merge_stays) if merging else rows["stay_id"]
-    stays = with_deaths(merge(rows))
+    stays = merge(with_deaths(rows))
     if merging:
         flow.append(("After merging transfers into one stay", len(stays)))
     if database.labels == "derived":

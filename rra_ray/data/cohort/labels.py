@@ -20,7 +20,9 @@ def with_deaths(stays: pd.DataFrame) -> pd.DataFrame:
     deaths = stays.reindex(columns=["death_time", "death_date"]).astype("datetime64[s]")
     earliest = deaths.groupby(stays["timeline"]).transform("min")
     time = earliest["death_time"]
-    return stays.assign(death_time=time, death_date=earliest["death_date"].where(time.isna()))
+    # As the instant at which the day begins, a date compares with times in any zone.
+    midnight = earliest["death_date"] - stays.get("utc_offset", np.timedelta64(0, "s"))
+    return stays.assign(death_time=time, death_date=midnight.where(time.isna()))
 
 
 def deadline(stays: pd.DataFrame, cohort: Cohort) -> "pd.Series[pd.Timestamp]":

@@ -15,6 +15,10 @@ def merged_ids(stays: pd.DataFrame, across_breaks: bool) -> "pd.Series[str]":
 
 def merge(stays: pd.DataFrame) -> pd.DataFrame:
     """One row for each `whole_id`: its first, with the latest end, or none if any is missing."""
-    end = stays["outtime"].groupby(stays["whole_id"]).transform("max")
-    open_ended = stays["outtime"].isna().groupby(stays["whole_id"]).transform("any")
-    return stays.assign(outtime=end.mask(open_ended))[stays["stay_id"] == stays["whole_id"]]
+    # An export may say how the admission ended in the last row alone.
+    ends = stays.filter(["outtime", "hospital_discharge", "hospice"])
+    stays = stays.copy()
+    stays[ends.columns] = ends.groupby(stays["whole_id"]).transform("max")
+    open_ended = ends["outtime"].isna().groupby(stays["whole_id"]).transform("any")
+    stays["outtime"] = stays["outtime"].mask(open_ended)
+    return stays[stays["stay_id"] == stays["whole_id"]]

@@ -84,14 +84,15 @@ def rules(
 
 
 def _survival(stays: pd.DataFrame, database: Database) -> Iterator[Rule]:
-    day = stays["outtime"].dt.normalize()
+    since_date = stays["outtime"] - stays["death_date"]
     if "death_time" in database.stays:
         yield "Alive at ICU discharge", ~(stays["death_time"] <= stays["outtime"])
         if "death_date" in database.stays:
-            yield "No date of death before the day of ICU discharge", ~(stays["death_date"] < day)
+            earlier = since_date >= pd.Timedelta(days=1)
+            yield "No date of death before the day of ICU discharge", ~earlier
     elif "death_date" in database.stays:
         # With dates alone, a death in the ICU looks like one on the day of discharge.
-        yield "Alive after the day of ICU discharge", ~(stays["death_date"] <= day)
+        yield "Alive after the day of ICU discharge", ~(since_date >= pd.Timedelta(0))
 
 
 def _in_eras(column: "pd.Series[str]", eras: tuple[str, ...]) -> "pd.Series[bool]":

@@ -19,6 +19,7 @@ from rra_ray.data.own_columns import categorical, dataset_name, read_categories,
 from rra_ray.data.schema import StaticFeature
 from rra_ray.data.sources.table_measurements import event_tables, mapped_variables, review
 from rra_ray.data.tables.file import TableFile
+from rra_ray.data.tables.header import column_key
 from rra_ray.data.tables.ids import Ids, refuse_lookalikes
 from rra_ray.data.tables.rows import Rows
 from rra_ray.errors import UserError
@@ -29,7 +30,11 @@ _ICD_VERSIONS = {
     for prefix in ("", "icd", "icd-", "icd ")
     for suffix in ("", ".0", "cm", "-cm")
 }
-_WORKING_COLUMNS = ("timeline", "whole_id", "merge_gap", "followed_until", "outcome_known")
+_IDS = ("stay_id", "patient_id", "admission_id")
+_OUTCOMES = ("label", "death_time", "death_date", "hospital_discharge", "hospice")
+_WORKING_COLUMNS = (
+    *("timeline", "whole_id", "merge_gap", "followed_until", "outcome_known", "utc_offset"),
+)
 
 
 def read_table(path: Path) -> Database:
@@ -42,6 +47,10 @@ def read_table(path: Path) -> Database:
         for role, column in own.roles.items()
         if role != "label" or mapping.labels == "supplied"
     }
+    outcomes = {column_key(own.roles[role]) for role in _OUTCOMES if role in own.roles}
+    for column in own.covariates:
+        if column_key(column) in outcomes:
+            raise UserError(f"{path}: the covariate {column!r} would give the label away.")
     columns = [*roles.values(), *own.covariates, *own.subgroups]
     rows = TableFile(path.parent / own.file, columns, spelling=mapping, recode=own.recode).read()
     if not rows:
@@ -52,9 +61,10 @@ def read_table(path: Path) -> Database:
     stays = one_row_each(stays.join(own_columns), "stay_id", rows, own.stay_id)
     if mapping.labels == "derived":
         # Back-to-back rows are a move between units, not a return.
-        stays["merge_gap"] = np.timedelta64(0, "s")
+        stays["merge_gap"] = np.timedelta64(mapping.transfer_minutes, "m")
         if mapping.follow_up_ends != "never":
-            stays["followed_until"] = np.datetime64(mapping.follow_up_ends, "s") + 86_399
+            last_second = np.datetime64(mapping.follow_up_ends, "s") + 86_399
+            stays["followed_until"] = last_second - stays["utc_offset"]
     else:
         stays = stays.assign(label=stays.get("label"), outcome=None)
     return Database(
@@ -84,7 +94,7 @@ def _mapping_file(path: Path) -> Path:
 
 def _stays(rows: Rows, roles: dict[str, str]) -> tuple[pd.DataFrame, tuple[StaticFeature, ...]]:
     readers: dict[str, Callable[[str], Any]] = {
-        **dict.fromkeys(["stay_id", "patient_id", "admission_id"], rows.ids),
+        **dict.fromkeys(_IDS, rows.ids),
         **dict.fromkeys(["intime", "outtime", "death_time"], rows.times),
         **dict.fromkeys(["hospital_admission", "hospital_discharge"], rows.times),
         **dict.fromkeys(["birth_date", "death_date"], rows.dates),
@@ -97,12 +107,16 @@ def _stays(rows: Rows, roles: dict[str, str]) -> tuple[pd.DataFrame, tuple[Stati
     }
     stays = pd.DataFrame({role: readers[role](column) for role, column in roles.items()})
     stays["timeline"] = stays["patient_id"]
-    # A patient under two spellings could lose a return, and land in both splits.
-    refuse_lookalikes(rows, roles["patient_id"])
+    stays["utc_offset"] = rows.parse(roles["outtime"], rows.reading.times.utc_offsets)
+    # An id under two spellings could lose a return, or put a patient in both splits.
+    for role in stays.filter(_IDS).columns:
+        refuse_lookalikes(rows, roles[role])
     backwards = stays["outtime"] < stays["intime"]
     rows.refuse(backwards.to_numpy(), roles["outtime"], "is before the stay's start")
     if "birth_date" in stays:
-        stays["age"] = demographics.age_at(stays["intime"], stays["birth_date"])
+        stays["age"] = demographics.age_at(
+            stays["intime"] + stays["utc_offset"], stays["birth_date"]
+        )
     static = []
     if "age" in stays:
         column = roles.get("age") or roles["birth_date"]

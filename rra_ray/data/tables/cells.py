@@ -1,14 +1,22 @@
 """What the parsers of numbers and of times share."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from rra_ray.data.channels import Floats
 
 BLANKS = ("", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "-", ".", "?")
 """How a missing number or time is written, in lower case."""
+BLANK_TEXTS = tuple(blank for blank in BLANKS if blank != "none")
+"""Among texts, "None" is a category as often as it is a gap."""
+
+
+def is_blank(text: pa.StringArray, blanks: Sequence[str] = BLANKS) -> pa.BooleanArray:
+    return pc.is_in(pc.utf8_lower(text), pa.array(blanks))
 
 
 class CellError(Exception):

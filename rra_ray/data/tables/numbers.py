@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rra_ray.data.channels import Floats
-from rra_ray.data.tables.cells import BLANKS, settle
+from rra_ray.data.tables.cells import is_blank, settle
 
 _REMEDY = (
     "set `decimal: point` or `decimal: comma` in the mapping, or save with commas between cells"
@@ -24,7 +24,7 @@ class NumberParser:
 
     def __call__(self, text: pa.StringArray) -> Floats:
         """NaN for a blank cell, and infinity for one that is not a number."""
-        blank = pc.is_in(pc.utf8_lower(text), pa.array(BLANKS))
+        blank = is_blank(text)
         text = pc.if_else(blank, None, text)
         marks = self._marks
         has_comma = pc.any(pc.match_substring(text, ",")).as_py()

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from rra_ray.data.channels import Floats
-from rra_ray.data.tables.cells import BLANKS, CellError, refuse_first
+from rra_ray.data.tables.cells import BLANK_TEXTS, BLANKS, CellError, is_blank, refuse_first
 from rra_ray.data.tables.numbers import NumberParser
 from rra_ray.data.tables.times import TimeParser, Times
 from rra_ray.errors import UserError
@@ -77,16 +77,18 @@ class Rows:
         if faulty.any():
             self._refuse(int(faulty.argmax()), column, reason)
 
-    def filled(self, column: str) -> NDArray[np.bool_]:
-        return self.parse(column, lambda text: np.array(pc.not_equal(text, "")))
+    def filled(self, column: str, blanks: Sequence[str] = BLANKS) -> NDArray[np.bool_]:
+        return self.parse(column, lambda text: ~np.array(is_blank(text, blanks)))
 
     def text(self, column: str) -> "pd.Series[str]":
-        return pd.Series(self.parse(column, np.array), dtype="str")
+        """Empty for a blank, however it is written."""
+        cells = self.parse(column, lambda text: np.where(is_blank(text, BLANK_TEXTS), "", text))
+        return pd.Series(cells, dtype="str")
 
     def ids(self, column: str) -> "pd.Series[str]":
         """Identifiers, which no row may lack."""
         ids = self.parse(column, as_ids)
-        self.refuse(ids == "", column, "is empty, and every row needs one")
+        self.refuse(ids == "", column, "is blank, and every row needs one")
         return pd.Series(ids, dtype="str")
 
     def numbers(self, column: str) -> Floats:
@@ -133,6 +135,7 @@ def as_ids(text: pa.StringArray) -> NDArray[np.object_]:
     """Ids stay text, so 007 is not 7; but pandas writes 7.0 for 7 in a column with gaps."""
     rounded = pc.match_substring_regex(text, r"^\d[.,]\d+[eE]\+\d+$")
     refuse_first(np.array(rounded), "is an id that a spreadsheet has rounded; export it as text")
+    text = pc.if_else(is_blank(text), "", text)
     return np.array(pc.replace_substring_regex(text, r"^(\d+)[.,]0$", r"\1"), object)
 
 

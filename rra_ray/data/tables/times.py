@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from rra_ray.data.channels import Floats
-from rra_ray.data.tables.cells import BLANKS, refuse_first, settle
+from rra_ray.data.tables.cells import is_blank, refuse_first, settle
 
 Times = NDArray[np.datetime64]
 
@@ -62,9 +62,17 @@ class TimeParser:
             self.zoned.update(np.unique(zoned[known]).tolist())
         return instants
 
+    def utc_offsets(self, text: pa.StringArray) -> NDArray[np.timedelta64]:
+        """How far the hospital's clock is ahead of each of the `instants`."""
+        if not self._timezone:
+            return np.nan_to_num(self._parse(text)[1]).astype("timedelta64[s]")
+        utc = pd.DatetimeIndex(self.instants(text))
+        local = utc.tz_localize("UTC").tz_convert(self._timezone).tz_localize(None)
+        return (local - utc).fillna(pd.Timedelta(0)).to_numpy("timedelta64[s]")
+
     def _parse(self, text: pa.StringArray) -> tuple[Times, Floats]:
         """The time as written, and its zone's offset in seconds or NaN."""
-        text = pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(BLANKS)), None, text)
+        text = pc.if_else(is_blank(text), None, text)
         with suppress(pa.ArrowInvalid):
             iso = np.array(text.cast(pa.timestamp("us"))).astype("datetime64[s]")
             return iso, np.full(len(text), np.nan)
