@@ -40,6 +40,10 @@ def _option_names(path: str) -> list[str]:
 def _resolve(path: str) -> Callable[..., object]:
     try:
         factory: Callable[..., object] = pkgutil.resolve_name(path)
+    except ModuleNotFoundError as error:
+        raise UserError(
+            f"Cannot import {path}: {error}. Install it, work in its folder, or set PYTHONPATH."
+        ) from None
     except (ImportError, AttributeError) as error:
         raise UserError(f"Cannot import {path}: {error}.") from None
     return factory

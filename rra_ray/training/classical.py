@@ -11,7 +11,6 @@ from rra_ray.config.train import TrialSettings
 from rra_ray.data.features import Array, Features, select_columns
 from rra_ray.data.folds import Fold
 from rra_ray.data.schema import Schema
-from rra_ray.errors import UserError
 from rra_ray.models.classical.classifier import Classifier, Sample, classifier_type
 from rra_ray.models.classical.summaries import Summariser
 from rra_ray.models.codes import read_code_vectors
@@ -74,12 +73,8 @@ class ClassicalLearner:
 
 class ClassicalPredictor:
     def __init__(self, settings: TrialSettings, schema: Schema, weights: bytes) -> None:
-        family = classifier_type(settings.model)
-        try:
-            arrays = dict(np.load(io.BytesIO(weights), allow_pickle=False))
-            self._classifier = family.loads(arrays["classifier"].tobytes())
-        except Exception as error:  # Each library refuses a file with an error of its own.
-            raise UserError(f"The stored {settings.model.kind} model is damaged: {error}") from None
+        arrays = dict(np.load(io.BytesIO(weights), allow_pickle=False))
+        self._classifier = classifier_type(settings.model).loads(arrays["classifier"].tobytes())
         self._summarise = Summariser(settings, schema, arrays.get("code_vectors"))
 
     def __call__(self, features: Features[Array]) -> Array:

@@ -2,6 +2,7 @@
 
 import traceback
 from collections.abc import Callable, Sequence
+from pickle import UnpicklingError
 from typing import Any, Protocol
 
 import torch
@@ -56,9 +57,19 @@ def build_learner(job: Job, folds: Sequence[Fold], shard: Shard, team: Team) -> 
 def load_predictor(
     settings: TrialSettings, schema: Schema, weights: bytes, device: str = "cpu"
 ) -> Predictor:
-    if settings.model.classical:
-        return ClassicalPredictor(settings, schema, weights)
-    return NetworkPredictor(settings, schema, weights, device)
+    try:
+        if settings.model.classical:
+            return ClassicalPredictor(settings, schema, weights)
+        return NetworkPredictor(settings, schema, weights, device)
+    except UserError:
+        raise
+    except Exception as error:  # Each library refuses a file with an error of its own.
+        # PyTorch's words would advise loading the file unsafely.
+        reason = "it is not a file of weights" if isinstance(error, UnpicklingError) else error
+        doubt = ", or its code has changed" * bool(settings.model.import_paths)
+        raise UserError(
+            f"The stored {settings.model.kind} model is damaged{doubt}: {reason}"
+        ) from error
 
 
 def check_model(settings: TrialSettings, schema: Schema, features: Features[Array]) -> None:

@@ -1,3 +1,5 @@
+import sys
+
 import pandas as pd
 import pytest
 from click.testing import CliRunner
@@ -6,8 +8,10 @@ from sklearn.metrics import roc_auc_score
 import rra_ray
 from rra_ray import UserError
 from rra_ray.cli import main
+from rra_ray.config.own_files import own_file_hashes
 from rra_ray.results.evaluation.uses import read_uses
 from rra_ray.results.final_model import read_card
+from rra_ray.results.study_setup import describe_study, write_study
 from tests.results.building import build_study
 
 
@@ -39,6 +43,8 @@ def test_bad_requests_are_refused(unscored, cohort, simulated):
         rra_ray.predict(unscored, simulated)
     with pytest.raises(UserError, match="a study's own files"):
         rra_ray.predict(unscored, cohort, out=unscored.path / "folds.csv")
+    with pytest.raises(UserError, match="shareable report folder"):
+        rra_ray.predict(unscored, cohort, out=unscored.path / "report/tables/risks.csv")
     (unscored.path / "model/model.json").unlink()
     with pytest.raises(UserError, match="no final model"):
         rra_ray.predict(unscored, cohort)
@@ -54,3 +60,37 @@ def test_own_code_runs_only_when_trusted(cohort, tmp_path, undrawn):
     assert not read_uses(rra_ray.Study(path))
     assert rra_ray.report(path).exists()
     assert len(rra_ray.predict(path, cohort, trust_code=True)) == 2000
+
+
+def test_own_code_is_found_in_the_working_folder_and_must_be_unchanged(
+    cohort, tmp_path, monkeypatch
+):
+    (source := tmp_path / "my_net.py").write_text("from rra_ray.models.smtaformer import *\n")
+    model = {"kind": "my_net:SMTAFormer", "width": 4, "heads": 1, "layers": 1}
+    train = {"max_epochs": 1, "batch_size": 512}
+    monkeypatch.setattr(sys, "path", [*sys.path, str(tmp_path)])
+    study = build_study(tmp_path / "study", cohort, model=model, train=train, folds=2)
+    hashes = own_file_hashes(study.space, [sys.path.pop()])
+    write_study(study.path, describe_study(study.space, cohort, hashes, demo=False), cohort)
+    del sys.modules["my_net"]
+
+    with pytest.raises(UserError, match="work in its folder"):
+        rra_ray.predict(study.path, cohort, trust_code=True)
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(UserError, match="--trust-code"):
+        rra_ray.predict(study.path, cohort)
+    assert "my_net" not in sys.modules
+    assert len(rra_ray.predict(study.path, cohort, trust_code=True)) == 2000
+    source.write_text(source.read_text() + "SMTAFormer = None\n")
+    for command in (rra_ray.evaluate, rra_ray.explain):
+        with pytest.raises(UserError, match="my_net has changed"):
+            command(study.path, trust_code=True)
+
+
+def test_damaged_weights_are_named_without_advice_to_unpickle_them(unscored):
+    run = unscored.best_trials()["network"].first
+    unscored.folder(run).weights(0).write_text("{")
+    with pytest.raises(
+        UserError, match=r"smtaformer model is damaged: it is not a file of weights$"
+    ):
+        rra_ray.evaluate(unscored)

@@ -9,6 +9,8 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import rra_ray
+from rra_ray.results.report.blocks import Table
+from rra_ray.results.report.formats import as_latex
 from rra_ray.results.report.search import setting_effects
 from tests.results import browser
 from tests.results.building import BLIND, LOGISTIC, build_study
@@ -123,6 +125,47 @@ def test_names_stay_text_in_every_format(oddly_named):
     assert r"\_a\textbar{}b \$\textbackslash{}frac\$ \& 50\% \{x\}" in latex
     assert r"\_a\|b \$\\frac\$" in (folder / "tables/variants-validation.md").read_text()
     assert ODD_NAMES[1] in ElementTree.parse(folder / "figures/roc.svg").getroot().itertext()
+
+
+def test_latex_spells_out_signs_and_breaks_ligatures():
+    latex = as_latex(Table("t", "T", [{"Model": "λ≥Δ --é 模"}]), "death")
+    assert r"$\lambda$$\geq$$\Delta$ -{}-é \ifdefined\Umathchar{}模\else{[U+6A21]}\fi{}" in latex
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex on PATH")
+def test_every_latex_table_compiles(finished, oddly_named, tmp_path):
+    signs = "".join(map(chr, [*range(0x400), *range(0x2000, 0x2300), 0x1F600]))
+    rows = [{"Model": signs[start : start + 80]} for start in range(0, len(signs), 80)]
+    tables = [as_latex(Table("t", row["Model"], [row]), "death") for row in rows]
+    tables.append(as_latex(Table("t", "Taller than a page", [{"Model": "a"}] * 80), "death"))
+    for study in (finished, oddly_named):
+        tables += [file.read_text() for file in (study.path / "report").rglob("*.tex")]
+    (tmp_path / "all.tex").write_text(
+        r"\documentclass{article}\usepackage[T1]{fontenc}\usepackage{booktabs,graphicx}"
+        + "\\clearpage\n".join([r"\begin{document}", *tables, r"\end{document}"])
+    )
+    command = ["pdflatex", "-draftmode", "-interaction=nonstopmode", "all.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, check=False)
+    assert re.findall(rb"(?m)^!.*|Float too large.*", done.stdout) == []
+    assert done.returncode == 0
+
+
+def test_the_methods_count_the_events_of_every_scored_set(unscored, cohort, tmp_path, undrawn):
+    other = rra_ray.prepare("simulated", out=tmp_path / "far", stays=300, hours=6, seed=2)
+    rra_ray.evaluate(unscored)
+    rra_ray.evaluate(unscored, other)
+    methods = (unscored.path / "report/methods.txt").read_text()
+    for words, stays in (("testing", cohort.read("test")), ("dataset far", other.read())):
+        positives = sum(stays["label"].to_pylist())
+        assert f"{words} ({len(stays)} stays, {positives} positive)" in methods
+
+
+@pytest.mark.parametrize("name", ["explanation.json", "evaluation/test/record.json"])
+def test_a_damaged_record_is_named(finished, tmp_path, name):
+    path = shutil.copytree(finished.path, tmp_path / "study")
+    (path / name).write_text("{")
+    with pytest.raises(rra_ray.UserError, match=f"{name} is damaged"):
+        rra_ray.report(path)
 
 
 @pytest.mark.skipif(not browser.installed(), reason="needs chromium and chromedriver on PATH")

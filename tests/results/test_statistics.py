@@ -143,3 +143,10 @@ def test_among_many_arms_the_finding_claims_only_the_pairs_that_were_tested():
     evidence = one_fit(stays, **dict.fromkeys("abcdefghi", risks))
     findings = SimpleNamespace(evidence=evidence, comparisons=compare(evidence))
     assert headline(findings) == "a shows no detectable difference from b, c, d, e and 4 others."
+
+
+def test_an_interval_of_a_difference_stays_within_what_is_possible():
+    stays, risks = draw(300)
+    fits = [Fit(stays.rows, 0, 0)] * 2
+    (pair,) = compare(Evidence(stays, fits, {"a": [risks, risks], "b": [risks, -risks]}))
+    assert (pair.difference.low, pair.difference.high, pair.better) == (-1, 1, None)

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from rra_ray.config.base import Settings
 from rra_ray.parquet import parquet_bytes, read_parquet
+from rra_ray.results.records import read_record
 from rra_ray.results.run import Run
 from rra_ray.results.study import Study
 from rra_ray.storage import Location, files_under, write_atomically
@@ -38,7 +39,7 @@ class HeldOut:
 
     @property
     def record(self) -> Record:
-        return Record.model_validate_json(self.record_file.read_bytes())
+        return read_record(Record, self.record_file)
 
     def fold_risks(self, run: Run) -> Location:
         if self.name == TEST:

@@ -10,6 +10,7 @@ from rra_ray.config.base import Settings
 from rra_ray.config.space import slug
 from rra_ray.data.manifest import Manifest
 from rra_ray.errors import UserError
+from rra_ray.results.records import read_record
 from rra_ray.results.study import Study
 from rra_ray.storage import Location, files_under, write_atomically
 
@@ -37,7 +38,7 @@ def read_uses(study: Study) -> list[Use]:
     """Of the study's test split, by any study, oldest first."""
     folders = _folders(study, study.manifest)
     files = {file.name: file for folder in folders for file in files_under(folder)}
-    uses = (Use.model_validate_json(file.read_bytes()) for file in files.values())
+    uses = (read_record(Use, file) for file in files.values())
     return sorted(uses, key=lambda use: use.time)
 
 

@@ -2,6 +2,7 @@
 
 from pydantic import BaseModel, ConfigDict
 
+from rra_ray.results.records import read_record
 from rra_ray.results.stats.intervals import Interval
 from rra_ray.results.study import Study
 from rra_ray.storage import Location
@@ -72,4 +73,4 @@ def explanation_file(study: Study) -> Location:
 
 def read_explanation(study: Study) -> Explanation | None:
     file = explanation_file(study)
-    return Explanation.model_validate_json(file.read_bytes()) if file.exists() else None
+    return read_record(Explanation, file) if file.exists() else None

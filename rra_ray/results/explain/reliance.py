@@ -34,7 +34,7 @@ def measure_reliance(validation: Findings, variant: str, samples: list[FoldSampl
     permuted = risks_after({_INTACT: lambda sample: sample.features} | permutations)
     fits = [Fit(sample.rows, fold, 0) for fold, sample in enumerate(samples)]
     evidence = Evidence(validation.stays, fits, permuted)
-    losses = {name: evidence.difference(_INTACT, name).interval() for name in permutations}
+    losses = {name: evidence.difference(_INTACT, name).gap_interval() for name in permutations}
     ablated = risks_after(
         {
             channel.name: partial(_normal, index, channel.normal)

@@ -1,6 +1,7 @@
 """A table as CSV, Markdown and LaTeX, in which a user's text stays text."""
 
 import re
+import unicodedata
 
 import pandas as pd
 
@@ -12,10 +13,19 @@ from rra_ray.results.stats.intervals import Interval
 _DIGITS = 4
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
-    | {"[": "{[}", "]": "{]}", "*": "{*}", "±": r"$\pm$", "°": r"\textdegree{}"}
+    | {"[": "{[}", "]": "{]}", "*": "{*}", "`": r"\textasciigrave{}", "±": r"$\pm$"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
 )
+_SIGNS = {
+    "≤": "leq",
+    "≥": "geq",
+    "≠": "neq",
+    "≈": "approx",
+    "→": "to",
+    "\N{MINUS SIGN}": "mathord-",
+}
+_GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
 
 
 def as_csv(table: Table, outcome: str) -> str:
@@ -47,9 +57,10 @@ def as_latex(table: Table, outcome: str) -> str:
     )
     return "\n".join(
         [
-            r"% Needs \usepackage{booktabs,graphicx}.",
+            r"% Needs \usepackage{booktabs,graphicx} and, in pdfLaTeX, \usepackage[T1]{fontenc}.",
             r"\begin{table}\centering\small",
             rf"\caption{{{_latex(table.title)}. {_latex(_note(table, outcome))}}}",
+            r"\resizebox*{!}{\ifdim\totalheight>.8\textheight.8\textheight\else\totalheight\fi}{%",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{alignment}}}",
             r"\toprule",
@@ -57,7 +68,7 @@ def as_latex(table: Table, outcome: str) -> str:
             r"\midrule",
             *map(line, table.texts),
             r"\bottomrule",
-            r"\end{tabular}}",
+            r"\end{tabular}}}",
             r"\end{table}",
             "",
         ]
@@ -87,4 +98,20 @@ def _markdown(text: str) -> str:
 
 
 def _latex(text: str) -> str:
-    return _one_line(text).translate(_LATEX)
+    escaped = unicodedata.normalize("NFC", _one_line(text)).translate(_LATEX)
+    return re.sub(r"[^ -~]", _latex_character, re.sub(r"([-,'])(?=\1)", r"\1{}", escaped))
+
+
+def _latex_character(match: re.Match[str]) -> str:
+    """pdfLaTeX stops at a character that it lacks, and knows little beyond European letters."""
+    character = match[0]
+    if character in _GREEK:
+        name = unicodedata.name(character).split()[-1].lower().replace("lamda", "lambda")
+        return f"$\\{name.title() if character.isupper() else name}$"
+    if character in _SIGNS:
+        return f"$\\{_SIGNS[character]}$"
+    if not character.isprintable():
+        return ""
+    if any(character.encode(page, "ignore") for page in ("cp1250", "cp1252", "cp1254")):
+        return character
+    return rf"\ifdefined\Umathchar{{}}{character}\else{{[U+{ord(character):04X}]}}\fi{{}}"

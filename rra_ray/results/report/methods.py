@@ -26,6 +26,12 @@ def statements(material: Material) -> dict[str, str]:
     manifest, versions = study.manifest, study.record.versions
     winner = study.settings(next(iter(material.validation.runs.values()))[0])
     rules = "; ".join(step.rule for step in manifest.flow[1:])
+    test_size = size_words(material.test) if material.test else f"{manifest.test_stays:,} stays"
+    others = "".join(
+        f" The models were also scored on the {own.title} ({size_words(own)})."
+        for own in material.held_out
+        if own.kind == "other"
+    )
     return {
         "data": f"We studied {manifest.stays:,} ICU stays from "
         f"{_SOURCES.get(manifest.source, manifest.source)}"
@@ -35,7 +41,7 @@ def statements(material: Material) -> dict[str, str]:
         "missing": "Gaps in a channel were filled forward, then backward, and a channel never "
         "measured took its normal value; any scaling was fitted on training stays only.",
         "split": f"Patients were assigned by a hash of their id to development "
-        f"({size_words(material.validation)}) or testing ({manifest.test_stays:,} stays).",
+        f"({size_words(material.validation)}) or testing ({test_size}).{others}",
         "search": _search(material),
         "training": _training(winner),
         "imbalance": _imbalance(winner),
@@ -100,10 +106,12 @@ def _training(winner: TrialSettings) -> str:
     model, train = winner.model, winner.train
     if model.classical:
         return f"The selected model ({model.kind}) was fitted to summaries of its inputs."
+    decay = f", weight decay {train.weight_decay:g}" * bool(train.weight_decay)
     return (
         f"The selected network ({model.kind}) minimised binary cross-entropy with Adam (learning "
-        f"rate {train.lr:g}, batches of {train.batch_size}) for at most {train.max_epochs} epochs, "
-        f"stopping after {train.patience} without a better validation AUC."
+        f"rate {train.lr:g}{decay}, batches of {train.batch_size}) for at most "
+        f"{train.max_epochs} epochs, stopping after {train.patience} without a better "
+        "validation AUC."
     )
 
 
@@ -136,5 +144,6 @@ def _statistics(material: Material) -> str:
         f"Results rest on the {primary.title}{caution}. We averaged the AUC over fits. Its 95% "
         f"intervals are t intervals, with the variance from {resamples:,} bootstrap resamples of "
         "patients plus any excess variance between fits. Differences between models were paired "
-        "on the same stays and Bonferroni-corrected."
+        "on the same stays and Bonferroni-corrected. The final model's further measures are the "
+        "AUPRC, Brier score, calibration slope and intercept, and net benefit."
     )

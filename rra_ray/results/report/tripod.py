@@ -12,7 +12,7 @@ _STATED = (
     ("12a, 21", "How the data were divided", ("split", "uses")),
     ("12c", "How the model was built, tuned and validated", ("search", "training")),
     ("12e", "How performance was measured and compared", ("statistics",)),
-    ("13", "Class imbalance", ("imbalance",)),
+    ("13", "Class imbalance", ("imbalance", "output")),
     ("15", "What the model gives, and its threshold", ("output",)),
 )
 _SHOWN = (

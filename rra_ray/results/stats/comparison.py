@@ -46,6 +46,6 @@ def compare(evidence: Evidence) -> list[Comparison]:
         gap, alpha = evidence.difference(first, second), ALPHA / count
         p_value = min(gap.p_value * count, 1.0)
         comparisons.append(
-            Comparison(first, second, gap.interval(alpha), p_value, gap.detectable(alpha))
+            Comparison(first, second, gap.gap_interval(alpha), p_value, gap.detectable(alpha))
         )
     return comparisons

@@ -60,6 +60,10 @@ class Estimate:
         half = self._quantile(1 - alpha / 2) * self.error
         return Interval(self.value, self.value - half, self.value + half)
 
+    def gap_interval(self, alpha: float = ALPHA) -> Interval:
+        """For a difference of two shares, which cannot pass 1."""
+        return Interval(*np.clip(self.interval(alpha), -1, 1).tolist())
+
     def share_interval(self) -> Interval:
         """For a value between 0 and 1, on the logit scale. At either end there is none."""
         if not (0 < self.value < 1 and self.error > 0):
