@@ -46,6 +46,11 @@ class Codes(Settings):
     def _check(self) -> Self:
         if not (self.icd9 or self.icd10):
             raise ValueError("list some icd9 or icd10 codes.")
+        # A code under the wrong version would silently match no stay.
+        for version, start in (("icd9", r"[\dEV]"), ("icd10", "[A-Z]")):
+            for code in getattr(self, version):
+                if not re.match(start, code):
+                    raise ValueError(f"{code} is not an {version} code.")
         return self
 
 

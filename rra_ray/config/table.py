@@ -13,7 +13,12 @@ MAX_NEW_CHANNELS = 500
 
 
 def _listed(value: Any) -> Any:
+    if value == []:
+        raise ValueError("the list is empty.")
     return value if isinstance(value, list | tuple) else [value]
+
+
+_OneOrMore = BeforeValidator(_listed)
 
 
 class Spelling(Settings):
@@ -97,7 +102,7 @@ class MeasurementsTable(Settings):
     value: str | None = None
     unit: str | None = None
     drop_text_values: bool = False
-    channels: dict[str, Annotated[tuple[Measure, ...], BeforeValidator(_listed)]]
+    channels: dict[str, Annotated[tuple[Measure, ...], _OneOrMore]] = Field(min_length=1)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -150,7 +155,7 @@ class TableMapping(Spelling):
     follow_up_ends: date | Literal["never"] | None = None
     transfer_minutes: Annotated[int, Field(ge=0, le=10_080)] = 0
     stays: StaysTable
-    measurements: Annotated[tuple[MeasurementsTable, ...], BeforeValidator(_listed)]
+    measurements: Annotated[tuple[MeasurementsTable, ...], _OneOrMore]
     diagnoses: DiagnosesTable | None = None
     new_channels: dict[str, NewChannel] = Field(default_factory=dict, max_length=MAX_NEW_CHANNELS)
 

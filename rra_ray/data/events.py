@@ -77,6 +77,7 @@ class _Scan:
         items = found.table.items
         self._item_numbers = {item.name: number for number, item in enumerate(items)}
         self._channel = np.array([grid.positions[item.channel] for item in items])
+        self._conversion = np.array([item.conversion for item in items], float)
 
     def add(self, rows: Rows) -> None:
         """Narrow the rows step by step, so that few cells are ever parsed."""
@@ -127,19 +128,20 @@ class _Scan:
     def _convert(self, rows: Rows, column: str, item: Integers, values: Floats) -> Floats:
         """In each channel's unit; a text that is dropped becomes infinite, and so implausible."""
         table = self._table
-        converted = np.empty_like(values)
-        has_unit = rows.filled(table.unit) if table.unit else None
-        for number in np.flatnonzero(np.bincount(item)).tolist():
-            own, charted = item == number, table.items[number]
+        present = np.flatnonzero(np.bincount(item)).tolist()
+        for number in (number for number in present if table.items[number].words):
             # A column of numbers beside the words takes precedence over them.
-            worded = own & ~np.isfinite(values) if table.text else own
-            if charted.words and worded.any():
-                scores = rows.where(worded).lookup(table.text or column, charted.words, np.nan)
+            worded = (item == number) & (~np.isfinite(values) if table.text else True)
+            if worded.any():
+                words = table.items[number].words
+                scores = rows.where(worded).lookup(table.text or column, words, np.nan)
                 values[worded] = np.where(np.isnan(scores), values[worded], scores)
-            scale, offset = charted.conversion
-            converted[own] = values[own] * scale + offset
-            if has_unit is not None:
-                stated = own & np.isfinite(values) & has_unit
+        scale, offset = self._conversion[item].T
+        converted: Floats = values * scale + offset
+        if table.unit:
+            has_unit = np.isfinite(values) & rows.filled(table.unit)
+            for number in present:
+                stated = has_unit & (item == number)
                 converted[stated] = self._from_units(rows.where(stated), number, values[stated])
         if not table.drop_text_values:
             rows.refuse(np.isinf(converted), column, "is not a number")

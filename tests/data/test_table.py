@@ -110,6 +110,7 @@ def test_parquet_gives_the_clean_result(export, clean):
         ("mapping.yaml", ", unit: mmol/L", "", "Most readings of glucose are not numbers from 10"),
         ("mapping.yaml", "mmol/L", "mol", "'mol' is not a known unit of glucose"),
         ("mapping.yaml", "heart_rate", "heartrate", "nearest valid one is 'heart_rate'"),
+        ("mapping.yaml", "heart_rate: pulse", "heart_rate: []", "the list is empty"),
         ("mapping.yaml", "name: GLU", "name: GLUC", "no test 'GLUC' for glucose"),
         ("mapping.yaml", "follow_up_ends.*", "", "derived labels need follow_up_ends"),
         ("mapping.yaml", "  death_date.*", "", "count_death needs death_time or death_date"),
@@ -207,6 +208,21 @@ def test_a_spelt_out_blank_is_no_id_unit_or_code(export, clean, blank):
     export.edit("mapping.yaml", "value: result", "value: result\n    unit: unit\n    stay_id: stay")
     export.edit("diagnoses.csv", r"\Z", f"E01,{blank}\n")
     assert export.prepare().manifest.fingerprint == clean.fingerprint
+
+
+@pytest.mark.parametrize("day", ["1900-01-01", "0001-01-01", "9999-12-31"])
+def test_a_placeholder_date_is_a_blank(export, day):
+    export.edit("stays.csv", ",,", f",{day},").edit("stays.csv", "2024-01-17 14:00", f"{day} 23:59")
+    stays = export.edit("mapping.yaml", "\nstays:", "\ntimezone: America/New_York\nstays:").stays()
+    labels = {id_: stay["label"] for id_, stay in stays.items()}
+    assert labels == {"E02": 0, "E03": 0, "E04": 1, "E05": 0, "E07": 0}
+
+
+@pytest.mark.parametrize(("version", "code"), [("icd9", "I10"), ("icd10", "4019")])
+def test_a_code_under_the_wrong_version_is_refused(export, version, code):
+    (export.folder / "cohort.yaml").write_text(f"exclude_diagnoses: {{{version}: [{code}]}}")
+    with pytest.raises(UserError, match=f"{code} is not an {version} code"):
+        export.prepare(cohort=export.folder / "cohort.yaml")
 
 
 def test_the_number_given_to_a_text_is_in_the_unit_of_its_file(export):

@@ -22,6 +22,7 @@ from rra_ray.data.tables.file import TableFile
 from rra_ray.data.tables.header import column_key
 from rra_ray.data.tables.ids import Ids, refuse_lookalikes
 from rra_ray.data.tables.rows import Rows
+from rra_ray.data.tables.times import without_placeholders
 from rra_ray.errors import UserError
 
 _ICD_VERSIONS = {
@@ -97,7 +98,8 @@ def _stays(rows: Rows, roles: dict[str, str]) -> tuple[pd.DataFrame, tuple[Stati
         **dict.fromkeys(_IDS, rows.ids),
         **dict.fromkeys(["intime", "outtime", "death_time"], rows.times),
         **dict.fromkeys(["hospital_admission", "hospital_discharge"], rows.times),
-        **dict.fromkeys(["birth_date", "death_date"], rows.dates),
+        "birth_date": rows.dates,
+        "death_date": lambda column: without_placeholders(rows.dates(column)),
         **dict.fromkeys(["elective", "hospice"], lambda column: rows.flags(column) == 1),
         "label": rows.flags,
         "age": rows.numbers,

@@ -28,6 +28,14 @@ _ORDERS = {
     "year_first": ("%y %m %d",),
 }
 _REMEDY = "set `dates:` in the mapping to day_first, month_first or year_first"
+_ZERO_DAYS = np.array(["0001-01-01", "1753-01-01", "1899-12-30", "1900-01-01"], "datetime64[D]")
+
+
+def without_placeholders(times: Times) -> Times:
+    """Databases and spreadsheets write their first or last day where there is no date."""
+    days = times.astype("datetime64[D]")
+    placeholder = (days[:, None] == _ZERO_DAYS).any(axis=1) | (days >= np.datetime64("9999"))
+    return np.where(placeholder, np.datetime64("NaT", "s"), times)
 
 
 class TimeParser:
@@ -46,6 +54,7 @@ class TimeParser:
     def instants(self, text: pa.StringArray) -> Times:
         """In UTC where the zone is known, else as written."""
         written, offset = self._parse(text)
+        written = without_placeholders(written)
         known = ~np.isnat(written)
         has_clock = np.array(pc.match_substring(text, ":"))
         if not has_clock.any():
