@@ -3,6 +3,7 @@
 python -m benchmarks.faults [KILLS] [SEED]
 """
 
+import signal
 import sys
 import time
 from collections import Counter
@@ -53,4 +54,5 @@ def main(kills=50, seed=0):
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     main(*map(int, sys.argv[1:]))

@@ -18,7 +18,8 @@ def plain(setup, compiled):
         model = PlainSMTAFormer(setup.settings.model, setup.layout).cuda()
         optimizer = torch.optim.Adam(model.parameters(), fused=compiled or None)
         if compiled:
-            model = torch.compile(model, mode="reduce-overhead", dynamic=False)
+            # Given the strided series, Inductor in torch 2.11 builds a kernel that crashes.
+            model.logits = torch.compile(model.logits, mode="reduce-overhead", dynamic=False)
         folds.append((model, optimizer, setup.loader(fold)))
     return lambda: [train_epoch(*fold, "cuda") for fold in folds]
 

@@ -70,9 +70,12 @@ class PlainSMTAFormer(nn.Module):
         self.head = nn.Sequential(nn.Linear(fused, 2 * width), nn.ReLU(), nn.Linear(2 * width, 1))
 
     def forward(self, static, series):
-        s = self.static(static).relu()[:, None]
         continuous, *discrete = series.split([self.continuous, *self.widths], dim=2)
-        embedded = [continuous.mT[..., None] * self.scale + self.bias]
+        return self.logits(static, continuous.mT.contiguous(), [x.contiguous() for x in discrete])
+
+    def logits(self, static, continuous, discrete):
+        s = self.static(static).relu()[:, None]
+        embedded = [continuous[..., None] * self.scale + self.bias]
         embedded += [embed(x)[:, None] for embed, x in zip(self.discrete, discrete, strict=True)]
         x = torch.cat(embedded, dim=1).relu() + self.position
         tokens = self.layers(x.flatten(0, 1)).mean(1).unflatten(0, x.shape[:2])

@@ -52,7 +52,7 @@ def demo():
 
 
 def overhead():
-    """With the published model's size, since checkpoints grow with it. The first trials start Ray."""
+    """At the published model's size, as checkpoints grow with it; after Ray's start-up."""
     settings = ["trials=2", "asha=null", "train.max_epochs=2", "demo.stays=200"]
     for workers, slots in ((1, 2), (2, 1)):
         study, _, _ = watch("fusion", "--workers-per-trial", workers, settings=settings, every=30)

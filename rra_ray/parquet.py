@@ -4,6 +4,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from rra_ray.bucket import BucketPath
+from rra_ray.errors import UserError
 from rra_ray.storage import Location
 
 
@@ -18,5 +19,8 @@ def open_parquet(path: Location) -> pq.ParquetFile:
 
 
 def read_parquet(path: Location) -> pa.Table:
-    with open_parquet(path) as file:
-        return file.read()
+    try:
+        with open_parquet(path) as file:
+            return file.read()
+    except pa.ArrowInvalid as error:
+        raise UserError(f"{path} is damaged: {error}") from None

@@ -2,6 +2,7 @@
 
 import os
 import re
+import secrets
 import shutil
 from pathlib import Path
 
@@ -34,7 +35,8 @@ def write_atomically(path: Location, content: bytes | str) -> None:
     if isinstance(path, BucketPath):
         return path.write_bytes(content)
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
+    # Its own name, since a worker that was given up for lost may still be writing.
+    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
     try:
         with partial.open("wb") as file:
             file.write(content)
@@ -50,6 +52,11 @@ def files_under(folder: Location) -> dict[Location, int]:
     if isinstance(folder, BucketPath):
         return {file: size for file, size in sorted(folder.sizes().items()) if file.name[0] != "."}
     return {file: file.stat().st_size for file in sorted(folder.rglob("[!.]*")) if file.is_file()}
+
+
+def remove_partial_files(folder: Location) -> None:
+    for file in folder.rglob(".*.partial") if isinstance(folder, Path) else ():
+        file.unlink(missing_ok=True)
 
 
 def remove_folder(folder: Location) -> None:

@@ -58,6 +58,10 @@ def tune(
         with live_progress(demo=not data) as progress:
             run = search.dry_run if dry_run else search.tune
             result = run(space, data, overrides=overrides, progress=progress, **given)
+    except search.Incomplete as error:
+        if error.study.winner:
+            show_results(error.study)
+        raise
     except KeyboardInterrupt:
         click.echo("Interrupted. Run the same command again to continue.", err=True)
         raise click.exceptions.Exit(130) from None

@@ -116,7 +116,8 @@ def show_results(study: Study) -> None:
             paper.add_row(variant, *cells)
     for variant in study.space.variants.keys() - trials.keys():
         table.add_row(variant, "every trial failed")
-    table.add_row("always no", "", f"{always_no_accuracy(study):.3f}", style="dim")
+    always_no = always_no_accuracy(study, next(iter(trials.values())))
+    table.add_row("always no", "", f"{always_no:.3f}", style="dim")
     console.print(table, *[paper] * bool(paper.rows))
     counts = Counter(study.trials["status"])
     card, folder = read_card(study), shell_word(study.path)

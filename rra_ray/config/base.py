@@ -1,7 +1,7 @@
 """The base of every typed settings object, and its errors in plain words."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
@@ -27,10 +27,14 @@ class Settings(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_unknown_keys(cls, values: Any) -> Any:
-        for key in values if isinstance(values, Mapping) else ():
+    def _refuse_unknown_keys_and_stray_flags(cls, values: Any) -> Any:
+        for key, value in values.items() if isinstance(values, Mapping) else ():
             if key not in cls.model_fields:
                 raise ValueError(f"unknown key {key!r}. {nearest(str(key), cls.model_fields)}")
+            kind = cls.model_fields[key].annotation
+            # Pydantic would read `class_weight: true` as a weight of 1.
+            if isinstance(value, bool) and bool not in (kind, *get_args(kind)):
+                raise ValueError(f"{key} is {str(value).lower()}, but it is not a switch.")
         return values
 
     @classmethod

@@ -6,16 +6,32 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
 from rra_ray.config.base import Settings
 from rra_ray.config.distribution import Distribution, deal
 from rra_ray.config.dotted import flatten, replaced
-from rra_ray.config.train import TrialSettings
-from rra_ray.errors import UserError
+from rra_ray.config.inputs import InputSettings
+from rra_ray.config.model import ModelSettings
+from rra_ray.config.relevance import reads
+from rra_ray.config.train import TrainSettings, TrialSettings
+from rra_ray.errors import UserError, nearest
 
 MAX_TRIALS = 100_000
 _NEVER_VARIED = {"folds", "outer_folds", "seed", "seeds", "train.max_epochs"}
+SETTING_KEYS = [
+    *(f"inputs.{key}" for key in InputSettings.model_fields),
+    *(f"model.{key}" for key in ModelSettings.model_fields),
+    *(f"train.{key}" for key in TrainSettings.model_fields),
+]
+_VARIED_PREFIXES = tuple(f"{key}." for key in SETTING_KEYS)
 
 
 def slug(name: str) -> str:
@@ -71,9 +87,23 @@ class SearchSpace(TrialSettings):
     asha: Asha | None = None
 
     def searched_in(self, variant: str) -> dict[str, Distribution]:
-        arm = self.variants[variant]
-        search = self.search if arm.search is None else arm.search
-        return {key: search[key] for key in sorted(search) if key not in arm.changes}
+        """Without what the variant fixes, and what its kind of model does not read."""
+        fixed = self.variants[variant].changes
+        return {
+            key: values
+            for key, values in sorted(self.search_of(variant).items())
+            if key not in fixed and self.reads(variant, key)
+        }
+
+    def search_of(self, variant: str) -> dict[str, Distribution]:
+        own = self.variants[variant].search
+        return self.search if own is None else own
+
+    def reads(self, variant: str, key: str) -> bool:
+        fixed, kinds = self.variants[variant].changes, self.search_of(variant).get("model.kind")
+        if kinds and "model.kind" not in fixed:
+            return any(reads(kind, key) for kind in kinds.extremes)
+        return reads(fixed.get("model.kind", self.model.kind), key)
 
     def trial_count(self, variant: str) -> int:
         combinations = self._combinations(variant)
@@ -90,7 +120,7 @@ class SearchSpace(TrialSettings):
 
     def settings(self, variant: str, searched: Mapping[str, Any]) -> TrialSettings:
         values = self.model_dump(include=set(TrialSettings.model_fields))
-        for key, value in {**self.variants[variant].changes, **searched}.items():
+        for key, value in (self.variants[variant].changes | flatten(searched)).items():
             if key in _NEVER_VARIED:
                 raise UserError(f"{key} must be the same in every trial; set it once, at the top.")
             values = replaced(values, key.split("."), value)
@@ -101,7 +131,10 @@ class SearchSpace(TrialSettings):
         for variant in self.variants:
             search = self.searched_in(variant)
             first = {key: values.extremes[0] for key, values in search.items()}
-            yield variant, self.settings(variant, first)
+            # These can rule each other out, so every combination of them is checked.
+            linked = [key for key in search if key.startswith(("inputs", "model.kind"))]
+            for point in itertools.product(*(search[key].extremes for key in linked)):
+                yield variant, self.settings(variant, first | dict(zip(linked, point, strict=True)))
             for key, values in search.items():
                 # A range yields fractions, which a whole-number setting must refuse now.
                 inner = () if values.choice else (sum(values.extremes) / 2 * (1 + 1e-9),)
@@ -112,6 +145,14 @@ class SearchSpace(TrialSettings):
         search = self.searched_in(variant).values()
         return math.prod(len(values.choice) if values.choice else math.inf for values in search)
 
+    @field_validator("search", mode="before")
+    @classmethod
+    def _refuse_unknown_search_keys(cls, search: Any) -> Any:
+        for key in search if isinstance(search, Mapping) else ():
+            if key not in _NEVER_VARIED and not f"{key}.".startswith(_VARIED_PREFIXES):
+                raise ValueError(f"unknown key {key!r}. {nearest(key, SETTING_KEYS)}")
+        return search
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.asha and self.asha.grace_epochs > self.train.max_epochs:
@@ -119,15 +160,26 @@ class SearchSpace(TrialSettings):
                 f"asha.grace_epochs is {self.asha.grace_epochs} but train.max_epochs is "
                 f"{self.train.max_epochs}; lower it or train longer."
             )
+        for key in self.search:
+            if all(key in arm.changes for arm in self.variants.values()):
+                raise ValueError(f"search.{key} would change nothing: every variant sets it.")
         folders: dict[str, str] = {}
         for variant in self.variants:
             twin = folders.setdefault(slug(variant).casefold(), variant)
             if twin != variant:
                 raise ValueError(f"variants {twin!r} and {variant!r} are too alike; rename one.")
-            combinations = self._combinations(variant)
-            if self.method == "grid" and math.isinf(combinations):
+            arm = self.variants[variant]
+            for key in (*arm.changes, *(arm.search or ())):
+                if not self.reads(variant, key):
+                    raise ValueError(
+                        f"variant {variant!r} sets {key}, which its model.kind ignores."
+                    )
+            if self.method == "grid" and math.isinf(self._combinations(variant)):
                 raise ValueError("method is grid, so every searched setting must be a choice.")
-            if MAX_TRIALS < combinations < math.inf:
+            if (
+                math.prod(len(own.extremes) for own in self.searched_in(variant).values())
+                > MAX_TRIALS
+            ):
                 raise ValueError(f"the choices combine in more than {MAX_TRIALS:,} ways.")
         if sum(map(self.trial_count, self.variants)) > MAX_TRIALS:
             raise ValueError(f"a study holds at most {MAX_TRIALS:,} trials.")

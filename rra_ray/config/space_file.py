@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from rra_ray.config.dotted import flatten, replaced
-from rra_ray.config.space import SearchSpace
+from rra_ray.config.space import SETTING_KEYS, SearchSpace, Variant
+from rra_ray.config.train import TrialSettings
 from rra_ray.config.yaml_file import parse_yaml, read_yaml
 from rra_ray.errors import UserError, nearest
 
@@ -52,12 +53,7 @@ def load_space(
     for key, value in [*(demo_overrides.items() if demo else ()), *overrides.items()]:
         values = _override(values, key, value)
     space = SearchSpace.parse(values, str(source))
-    for key in flatten(overrides):
-        if all(key in arm.changes or key in (arm.search or ()) for arm in space.variants.values()):
-            raise UserError(
-                f"Every variant sets {key} itself, so setting it here would change nothing. "
-                f"Use variants.NAME.{key}, or remove a variant with variants.NAME=null."
-            )
+    _check_effect(space, overrides)
     list(space.extremes())
     return LoadedSpace(space, file.absolute(), stays)
 
@@ -74,23 +70,62 @@ def _find(source: str | Path) -> Path:
     return bundled[str(source)]
 
 
+def _check_effect(space: SearchSpace, overrides: Mapping[str, Any]) -> None:
+    for key in flatten(overrides):
+        if all(key in arm.changes for arm in space.variants.values()):
+            raise UserError(
+                f"Every variant sets {key} itself, so setting it here would change nothing. "
+                f"Use variants.NAME.{key}, or remove a variant with variants.NAME=null."
+            )
+        if not any(space.reads(variant, key) for variant in space.variants):
+            raise UserError(f"No variant's model.kind reads {key}, so it would change nothing.")
+    for key in space.search:
+        unused = not any(key in space.searched_in(variant) for variant in space.variants)
+        if unused and f"search.{key}" in overrides:
+            raise UserError(f"No variant would search {key}; use variants.NAME.search.{key}.")
+    if "trials" in overrides and space.method == "grid":
+        raise UserError("method is grid, which runs every combination, so trials has no effect.")
+
+
 def _override(values: dict[str, Any], key: str, value: Any) -> dict[str, Any]:
-    section, _, rest = key.partition(".")
-    if section in ("inputs", "model", "train"):
-        if isinstance(value, Mapping):
-            for inner, leaf in flatten(value).items():
-                values = _override(values, f"{key}.{inner}", leaf)
-            return values
-        # Fixing a searched setting takes it out of the search.
-        values = _without(values, "search", key)
     path = _path(key)
-    if section == "variants" and rest:
-        names = values.get("variants") or {}
-        if path[1] not in names and not isinstance(value, Mapping):
-            raise UserError(f"There is no variant {path[1]!r}. {nearest(path[1], names)}")
-    if section in ("variants", "search") and len(path) == 2 and value is None:
-        return _without(values, section, path[1])
+    if path[0] not in SearchSpace.model_fields:
+        valid = [*SearchSpace.model_fields, *SETTING_KEYS]
+        ending = [name for name in valid if f".{name}".endswith(f".{path[-1]}")]
+        raise UserError(f"There is no setting {key!r}. {nearest(key, ending or valid)}")
+    if path[0] in TrialSettings.model_fields:
+        for own, leaf in flatten({key: value}).items():
+            values = replaced(_unsearched(values, own), own.split("."), leaf)
+        return values
+    if path[0] in ("variants", "search") and len(path) > 1:
+        names = _section(values, path[0])
+        adds = value is not None and (path[0] == "search" or len(path) == 2)
+        if path[1] not in names and not adds:
+            raise UserError(f"{path[0]} has no {path[1]!r}. {nearest(path[1], names)}")
+        if len(path) == 2 and value is None:
+            return _without(values, path[0], path[1])
+        if len(path) == 2 and path[0] == "variants" and isinstance(value, Mapping):
+            value = _dotted_arm(_section(names, path[1])) | _dotted_arm(value)
     return dict(replaced(values, path, value))
+
+
+def _dotted_arm(arm: Mapping[str, Any]) -> dict[str, Any]:
+    whole = {key: value for key, value in arm.items() if key in Variant.model_fields}
+    return flatten({key: value for key, value in arm.items() if key not in whole}) | whole
+
+
+def _unsearched(values: dict[str, Any], key: str) -> dict[str, Any]:
+    """Fixing a setting takes it out of every search."""
+    arms = _section(values, "variants")
+    own = {name: _without(_section(arms, name), "search", key) for name in arms}
+    return _without(values, "search", key) | ({"variants": own} if own else {})
+
+
+def _section(values: Mapping[str, Any], name: str) -> dict[str, Any]:
+    section = values.get(name) or {}
+    if not isinstance(section, dict):
+        raise UserError(f"{name} must hold `key: value` pairs, not {section!r}.")
+    return section
 
 
 def _path(key: str) -> list[str]:

@@ -68,7 +68,7 @@ def parse_yaml(text: str | bytes, origin: str) -> Any:
             return None
         _check_nodes(root)
         return loader.construct_document(root)
-    except (yaml.YAMLError, RecursionError) as error:
+    except (yaml.YAMLError, RecursionError, ValueError, KeyError) as error:
         raise UserError(f"{origin} is not valid YAML: {error}") from None
 
 

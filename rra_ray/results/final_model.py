@@ -1,11 +1,10 @@
 """The study's model: the winner retrained, with a calibration and threshold from its folds."""
 
-import json
 from statistics import median
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from pydantic import BaseModel
 
 from rra_ray.config.base import Settings
 from rra_ray.config.train import TrialSettings
@@ -13,6 +12,7 @@ from rra_ray.data.features import Array
 from rra_ray.errors import UserError
 from rra_ray.parquet import read_parquet
 from rra_ray.results.calibration import Calibration
+from rra_ray.results.records import read_record
 from rra_ray.results.run import Trial
 from rra_ray.results.study import Study
 from rra_ray.storage import Location, check_format, remove_folder, write_atomically
@@ -20,6 +20,10 @@ from rra_ray.training.job import Job, RunFolder
 from rra_ray.training.metrics import Ranking
 
 FORMAT_VERSION = 1
+
+
+class _Versioned(BaseModel):
+    format_version: int
 
 
 class ModelCard(Settings):
@@ -35,7 +39,7 @@ class ModelCard(Settings):
     workers: int
     calibration: Calibration
     threshold: float
-    """On calibrated risks."""
+    """Chosen on out-of-fold risks, as in the tables, then carried to the calibrated scale."""
 
 
 def weights_file(study: Study) -> Location:
@@ -46,9 +50,8 @@ def read_card(study: Study) -> ModelCard:
     file = _card_file(study)
     if not file.exists():
         raise UserError(f"{study.path} has no final model yet; run its `rra-ray tune` again.")
-    content: dict[str, Any] = json.loads(file.read_bytes())
-    check_format(content.get("format_version"), FORMAT_VERSION, file)
-    return ModelCard.parse(content, str(file))
+    check_format(read_record(_Versioned, file).format_version, FORMAT_VERSION, file)
+    return read_record(ModelCard, file)
 
 
 def is_current(study: Study, winner: Trial) -> bool:
@@ -71,6 +74,7 @@ def retraining_job(study: Study, winner: Trial) -> Job:
 def save_model(study: Study, winner: Trial, job: Job, workers: int) -> None:
     labels, risks = out_of_fold(study, winner)
     calibration = Calibration.fit(labels, risks)
+    threshold = Ranking(labels, risks).threshold(job.settings.train.threshold)
     card = ModelCard(
         label=study.label,
         simulated=study.manifest.simulated,
@@ -80,7 +84,7 @@ def save_model(study: Study, winner: Trial, job: Job, workers: int) -> None:
         epochs=job.settings.train.max_epochs,
         workers=workers,
         calibration=calibration,
-        threshold=Ranking(labels, calibration(risks)).threshold(job.settings.train.threshold),
+        threshold=float(calibration(np.array(threshold))),
     )
     # The card goes first and comes last, so it never describes another model's weights.
     _card_file(study).unlink(missing_ok=True)

@@ -14,6 +14,7 @@ from rra_ray.data.dataset import Dataset
 from rra_ray.data.manifest import Manifest
 from rra_ray.errors import UserError
 from rra_ray.parquet import read_parquet
+from rra_ray.results.records import read_record
 from rra_ray.results.run import Run, Trial, best_trial, group_trials
 from rra_ray.storage import Location, check_format, files_under, locate
 from rra_ray.training.job import RunFolder
@@ -60,7 +61,7 @@ class Study:
     @cached_property
     def manifest(self) -> Manifest:
         """That of the dataset searched on, kept here so that the study stands alone."""
-        return Manifest.model_validate_json((self.path / "manifest.json").read_bytes())
+        return read_record(Manifest, self.path / "manifest.json")
 
     @property
     def label(self) -> str:
@@ -75,7 +76,7 @@ class Study:
     @cached_property
     def runs(self) -> dict[str, Run]:
         files = [file for file in files_under(self.path / "trials") if file.name == "run.json"]
-        runs = (Run.model_validate_json(file.read_bytes()) for file in files)
+        runs = (read_record(Run, file) for file in files)
         return {run.key: run for run in runs}
 
     def folder(self, run: Run) -> RunFolder:

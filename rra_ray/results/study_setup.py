@@ -15,7 +15,7 @@ from rra_ray.config.space import SearchSpace, slug
 from rra_ray.data.dataset import Dataset
 from rra_ray.errors import UserError
 from rra_ray.results.study import DEMO_DATASET, DataNote, Study, StudyFile
-from rra_ray.storage import Location, files_under, locate, write_atomically
+from rra_ray.storage import Location, files_under, locate, remove_partial_files, write_atomically
 
 _LIBRARIES = ("rra-ray", "torch", "ray", "numpy", "pandas", "pyarrow", "scikit-learn", "lightgbm")
 
@@ -47,11 +47,13 @@ def default_location(record: StudyFile) -> Location:
 
 
 def claim_folder(path: Location) -> None:
-    if not (path / "study.yaml").exists() and files_under(path):
+    if (path / "study.yaml").exists():
+        return
+    if files_under(path):
         raise UserError(f"{path} holds other files and is not a study; choose another --out.")
     if isinstance(path, Path):
-        # Predictions are patient data.
-        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path.mkdir(parents=True, exist_ok=True)
+        path.chmod(0o700)  # Predictions are patient data.
 
 
 def check_same_study(path: Location, record: StudyFile) -> None:
@@ -82,8 +84,11 @@ def check_same_study(path: Location, record: StudyFile) -> None:
 
 
 def write_study(path: Location, record: StudyFile, dataset: Dataset) -> Study:
-    content = record.model_dump(mode="json")
-    write_atomically(path / "study.yaml", yaml.safe_dump(content, sort_keys=False))
+    remove_partial_files(path)
+    file = path / "study.yaml"
+    content = yaml.safe_dump(record.model_dump(mode="json"), sort_keys=False).encode()
+    if not file.exists() or file.read_bytes() != content:
+        write_atomically(file, content)
     write_atomically(path / "manifest.json", dataset.manifest.model_dump_json(indent=2))
     if record.data.path is None:
         dataset.copy_to(path / DEMO_DATASET)

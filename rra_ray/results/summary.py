@@ -3,6 +3,8 @@
 import pandas as pd
 
 from rra_ray.config.space import Published
+from rra_ray.parquet import read_parquet
+from rra_ray.results.run import Trial
 from rra_ray.results.study import Study
 from rra_ray.training.metrics import METRICS
 
@@ -29,12 +31,10 @@ def best_trials_table(study: Study, split: str = "validation") -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("variant")
 
 
-def always_no_accuracy(study: Study, split: str = "validation") -> float:
-    """What answering "no" for every stay scores, averaged over folds as accuracy is."""
-    predictions = study.predictions
-    trial = study.winner.first.trial if study.winner else None
-    own = predictions[(predictions["trial"] == trial) & (predictions["split"] == split)]
-    return 1 - float(own.groupby("fold")["label"].mean().mean())
+def always_no_accuracy(study: Study, trial: Trial) -> float:
+    """What answering "no" for every validation stay scores, averaged over folds as accuracy is."""
+    stays = read_parquet(study.folder(trial.first).predictions("validation")).to_pandas()
+    return 1 - float(stays.groupby("fold")["label"].mean().mean())
 
 
 def outcome_words(study: Study) -> str:

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 
-from rra_ray.parquet import parquet_bytes, read_parquet
+from rra_ray.parquet import read_parquet
 from rra_ray.results.run import Run, Trial, group_trials
 from rra_ray.results.spreadsheet import csv_text
 from rra_ray.results.study import Study
@@ -35,15 +36,16 @@ def write_tables(study: Study) -> None:
     variants = list(study.space.variants)
     trials = [t for t in group_trials(study.runs.values()).values() if t.status != "running"]
     trials.sort(key=lambda trial: variants.index(trial.first.variant))
-    predictions = [_PREDICTIONS.empty_table()]
     folds: list[dict[str, Any]] = []
-    for run in (run for trial in trials if trial.status != "failed" for run in trial.runs):
-        files = {split: study.folder(run).predictions(split) for split in SPLITS}
-        scored = {split: read_parquet(file) for split, file in files.items() if file.exists()}
-        predictions += [_labelled(table, run, split) for split, table in scored.items()]
-        folds += _fold_rows(study, run, scored)
-    table = pa.concat_tables(predictions).replace_schema_metadata({"label_name": study.label})
-    write_atomically(study.path / "predictions.parquet", parquet_bytes(table))
+    schema = _PREDICTIONS.with_metadata({"label_name": study.label})
+    with pq.ParquetWriter(sink := pa.BufferOutputStream(), schema) as predictions:
+        for run in (run for trial in trials if trial.status != "failed" for run in trial.runs):
+            files = {split: study.folder(run).predictions(split) for split in SPLITS}
+            scored = {split: read_parquet(file) for split, file in files.items() if file.exists()}
+            for split, table in scored.items():
+                predictions.write_table(_labelled(table, run, split))
+            folds += _fold_rows(study, run, scored)
+    write_atomically(study.path / "predictions.parquet", bytes(sink.getvalue()))
     searched = sorted({key for variant in variants for key in study.space.searched_in(variant)})
     outer = ["outer_fold"] if study.space.outer_folds else []
     ending = ["status", "epochs", "seconds", "auc", "parameters", "error"]

@@ -45,16 +45,19 @@ def this_node() -> dict[str, str]:
     return {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
 
 
+def live_nodes() -> list[Node]:
+    return [_node(node["Resources"]) for node in ray.nodes() if node["Alive"]]
+
+
 def nodes() -> list[Node]:
     """The machines there are, or those that an autoscaler may start if that is more."""
-    alive = [_node(node["Resources"]) for node in ray.nodes() if node["Alive"]]
     config = state.get_cluster_config()
     possible = [
         _node(dict(group.resources))
         for group in (config.node_group_configs if config else ())
         for _ in range(group.max_count if group.max_count >= 0 else _MAX_NODES_PER_GROUP)
     ]
-    return max(alive, possible, key=len)
+    return max(live_nodes(), possible, key=len)
 
 
 def _node(resources: dict[str, float]) -> Node:

@@ -27,7 +27,7 @@ from rra_ray.search.request import Request
 from rra_ray.search.round import RETRIES, Round, last_line
 from rra_ray.search.shards import Shards
 from rra_ray.search.status import Status, search_status
-from rra_ray.training.job import Diverged
+from rra_ray.training.job import Unfit
 
 Show = Callable[[Status], None]
 _SHOW_SECONDS = 0.25
@@ -72,19 +72,23 @@ def _search(study: Study, fleet: Fleet, placement: Placement, show: Show) -> Non
 
     shown_at = 0.0
 
-    def report(stage: str, later: int, waiting: int) -> None:
+    def report(where: Placement, later: int, waiting: int) -> None:
         nonlocal shown_at
         if time.monotonic() - shown_at > _SHOW_SECONDS:
-            show(search_status(stage, space, list(ledger.runs.values()), later + waiting))
+            show(
+                search_status(
+                    fleet.describe(where), space, list(ledger.runs.values()), later + waiting
+                )
+            )
             shown_at = time.monotonic()
 
     while runs := next_runs(space, ledger.runs):
         # A Tuner gives all its trials the same resources, and classical models need just a CPU.
-        classical = [run for run in runs if is_classical(run)] if placement != CLASSICAL else []
-        now, where = (classical, CLASSICAL) if classical else (runs, placement)
+        # They go last, so that they cannot hurry through the turns that a time budget allows.
+        networks = [run for run in runs if not is_classical(run)] if placement != CLASSICAL else []
+        now, where = (networks, placement) if networks else (runs, CLASSICAL)
         fleet.make_room(where)
-        stage = f"Searching, {where.describe(cluster.nodes())}"
-        Round(ledger, now, fleet, where, partial(report, stage, len(runs) - len(now))).run()
+        Round(ledger, now, fleet, where, partial(report, where, len(runs) - len(now))).run()
 
 
 def _retrain(study: Study, winner: Trial, fleet: Fleet, trials: Placement, show: Show) -> None:
@@ -108,8 +112,8 @@ def _retrain(study: Study, winner: Trial, fleet: Fleet, trials: Placement, show:
             continue
         if isinstance(outcome, UserError):
             raise outcome
-        if isinstance(outcome, Diverged):
-            raise UserError(f"{stage} diverged. {outcome}")
+        if isinstance(outcome, Unfit):
+            raise UserError(f"{stage} failed. {outcome}")
         epoch, finished, failures = outcome.epoch, outcome.finished, 0
     fleet.release("retraining", keep=False)
     final_model.save_model(study, winner, job, placement.workers)

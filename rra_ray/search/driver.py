@@ -29,10 +29,7 @@ def main(supervisor: Connection, private: Path) -> None:
         answer = error
     except Exception as error:
         traceback.print_exc()
-        answer = UserError(
-            f"The search stopped: {type(error).__name__}: {error}\nDetails are in "
-            f"{request.study / 'ray.log'}. Run the same command again to continue."
-        )
+        answer = UserError(f"The search stopped: {type(error).__name__}: {error}\n{request.advice}")
     with suppress(OSError):
         supervisor.send(answer)
     watcher.join()

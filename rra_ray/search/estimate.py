@@ -1,6 +1,5 @@
 """A dry run's estimate of time, from a few steps of a few trials on this machine."""
 
-import math
 import tempfile
 import time
 from pathlib import Path
@@ -38,6 +37,11 @@ def preview(request: Request, dataset: Dataset, placement: Placement, nodes: lis
         min(len(runs), placement.slots(nodes)) * placement.workers * (placement.gpu_share or 1)
     )
     expected, limit = _worker_seconds(space, dataset, runs, device)
+    expected /= max(1, workers)
+    if space.budget_minutes:
+        # A budget never cuts the first turn, nor the repeats with further seeds.
+        turns = len({run.index for run in runs}) or 1
+        expected = min(expected, max(expected / turns, 60 * space.budget_minutes * space.seeds))
     timed_on = "this machine's GPU" if device.type == "cuda" else "this machine's CPU"
     if placement.gpu_share and device.type == "cpu":
         timed_on += "; the cluster's GPUs will be many times faster"
@@ -45,7 +49,7 @@ def preview(request: Request, dataset: Dataset, placement: Placement, nodes: lis
         study=request.study,
         runs=runs,
         placement=placement.describe(nodes),
-        expected_seconds=min(expected / max(1, workers), 60 * (space.budget_minutes or math.inf)),
+        expected_seconds=expected,
         limit_seconds=limit / max(1, workers),
         timed_on=timed_on,
     )

@@ -9,29 +9,41 @@ from rra_ray.search.placement import Placement
 from rra_ray.search.shards import Shards
 
 _RECOUNT_SECONDS = 2
-_ROOMLESS_SECONDS = 60
+_ROOMLESS_MINUTES = 1
+_AUTOSCALER_MINUTES = 45
 
 
 class Fleet:
     def __init__(self, shards: Shards, *, embedded: bool) -> None:
         self.shards, self._embedded = shards, embedded
-        self._nodes, self._counted_at = cluster.nodes(), time.monotonic()
+        self._count_nodes()
         self._had_room_at = time.monotonic()
         self._idle: list[Crew] = []
         self._busy: dict[str, Crew] = {}
 
     def slots(self, placement: Placement) -> int:
-        """Nodes come and go. One trial may wait for them, but not for ever."""
+        """Nodes come and go. Trials may wait for them, but not for ever."""
         if time.monotonic() - self._counted_at > _RECOUNT_SECONDS:
-            self._nodes, self._counted_at = cluster.nodes(), time.monotonic()
-        if slots := placement.slots(self._nodes):
+            self._count_nodes()
+        slots = placement.slots(self._nodes)
+        minutes = _AUTOSCALER_MINUTES if slots else _ROOMLESS_MINUTES
+        if placement.slots(self._live):
             self._had_room_at = time.monotonic()
-        elif time.monotonic() - self._had_room_at > _ROOMLESS_SECONDS:
+        elif time.monotonic() - self._had_room_at > 60 * minutes:
             raise UserError(
-                f"The cluster has had no room for a trial for {_ROOMLESS_SECONDS} s. "
-                "Bring its workers back, and the same command continues the study."
+                f"The cluster has had no room for a trial for {minutes} min; `ray status` may say "
+                "why. Once it has workers, the same command continues the study."
             )
         return max(1, slots)
+
+    def describe(self, placement: Placement) -> str:
+        if not placement.slots(self._live):
+            return "Waiting for workers"
+        return f"Searching, {placement.describe(self._live)}"
+
+    def _count_nodes(self) -> None:
+        self._live, self._nodes = cluster.live_nodes(), cluster.nodes()
+        self._counted_at = time.monotonic()
 
     def lease(self, user: str, placement: Placement) -> Crew:
         self.make_room(placement)

@@ -10,12 +10,12 @@ import ray
 from rra_ray.data.folds import Roster
 from rra_ray.errors import UserError
 from rra_ray.storage import Location
-from rra_ray.training.job import Diverged, EpochResult, Job
+from rra_ray.training.job import EpochResult, Job, Unfit
 
 if TYPE_CHECKING:
     from rra_ray.training.worker import Worker
 
-Outcome = EpochResult | Diverged | UserError
+Outcome = EpochResult | Unfit | UserError
 """A UserError would meet every trial alike, so it ends the search."""
 
 
@@ -46,4 +46,4 @@ class Order:
                 f"{error}. Once that is mended, the same command continues the study."
             )
         except UserError as error:
-            return error
+            return Unfit(str(error))

@@ -5,6 +5,9 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from rra_ray.config.space import SearchSpace
 from rra_ray.results.run import Run, Trial, best_trial, group_trials
 
+TPE_BLIND_TRIALS = 4
+"""How many of a ladder's trials start at random, and how many may run at once under TPE."""
+
 
 def next_runs(space: SearchSpace, runs: Mapping[str, Run]) -> list[Run]:
     """The next round: the search, then repeats with further seeds, then rescues, then none."""

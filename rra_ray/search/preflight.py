@@ -2,10 +2,10 @@
 
 import shutil
 import sys
-import sysconfig
 import tempfile
 from pathlib import Path
 
+from rra_ray.config.own_files import is_installed
 from rra_ray.config.space import SearchSpace
 from rra_ray.data.dataset import Dataset
 from rra_ray.data.features import encode
@@ -32,17 +32,10 @@ def check_models(space: SearchSpace, dataset: Dataset) -> list[str]:
 
 def _copy_own_modules(names: set[str]) -> list[str]:
     """Only source files that were imported travel: the folder around them may hold patient data."""
-    installed = [Path(sysconfig.get_path("stdlib")), Path(__file__).parents[1]]
     staging = Path(tempfile.mkdtemp())
     for name in names:
         file = Path(getattr(sys.modules[name], "__dict__", {}).get("__file__") or "")
-        if (
-            file.suffix != ".py"
-            or not file.is_absolute()
-            or any(map(file.is_relative_to, installed))
-        ):
-            continue
-        if not {"site-packages", "dist-packages"} & set(file.parts):
+        if file.suffix == ".py" and file.is_absolute() and not is_installed(file):
             depth = name.count(".") + 1 + (file.name == "__init__.py")
             copy = staging.joinpath(*file.parts[-depth:])
             copy.parent.mkdir(parents=True, exist_ok=True)

@@ -18,3 +18,9 @@ class Request:
     import_folders: tuple[str, ...]
     """Where the user's own models are looked for."""
     dry_run: bool = False
+
+    @property
+    def advice(self) -> str:
+        if self.dry_run:
+            return "Without --dry-run, the details are kept in the study's ray.log."
+        return f"Details are in {self.study / 'ray.log'}. Run the same command again to continue."

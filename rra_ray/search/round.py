@@ -19,9 +19,9 @@ from rra_ray.search.fleet import Fleet
 from rra_ray.search.ladders import Ladders
 from rra_ray.search.orders import Order
 from rra_ray.search.placement import Placement
-from rra_ray.search.plan import index_limit
+from rra_ray.search.plan import TPE_BLIND_TRIALS, index_limit
 from rra_ray.search.trial import Assignment, Report, TrialActor
-from rra_ray.training.job import Diverged, Job
+from rra_ray.training.job import Job, Unfit
 
 RETRIES = 2
 
@@ -70,6 +70,7 @@ class Round:
             raise error.__context__ or error from None
 
     def start_next(self, tune_id: str) -> Any:
+        self._on_change(len(self._waiting))
         if len(self._active) >= self._fleet.slots(self._placement):
             return None
         while self._waiting and not self._is_in_budget(self._waiting[0]):
@@ -77,11 +78,13 @@ class Round:
         if not self._waiting:
             # A run that breaks off comes back to the queue.
             return None if self._active else tune.search.Searcher.FINISHED
+        rivals = sum(own.ladder == self._waiting[0].ladder for own in self._active.values())
+        if self._space.method == "tpe" and rivals >= TPE_BLIND_TRIALS:
+            return None
         run = self._active[tune_id] = self._waiting.popleft()
         if run.key not in self._ledger.runs and run.seed == self._space.seed:
             run.searched = self._draw(run)
         self._ledger.begin(run)
-        self._on_change(len(self._waiting))
         return {"assignment": ray.put(self._assign(run))}
 
     def record(self, tune_id: str, report: Report) -> bool:
@@ -90,8 +93,8 @@ class Round:
         if isinstance(outcome, UserError):
             raise outcome
         del self._failures[run.key]
-        if isinstance(outcome, Diverged):
-            run.status, run.error = "failed", f"Diverged. {outcome}"
+        if isinstance(outcome, Unfit):
+            run.status, run.error = "failed", str(outcome)
         else:
             run.epochs.append(Epoch(**dict(outcome), seconds=report.seconds, ended_at=time.time()))
             if not self._ladders.keeps(
@@ -103,7 +106,6 @@ class Round:
         self._ledger.save(run)
         if run.status != "running":
             self._release(tune_id)
-        self._on_change(len(self._waiting))
         return run.status == "running"
 
     def broke_off(self, tune_id: str, error: str) -> None:

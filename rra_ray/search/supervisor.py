@@ -77,10 +77,7 @@ def _run_driver(
                 return message
             show(message)
     except (EOFError, ConnectionError):
-        raise UserError(
-            f"The search process died; see {request.study / 'ray.log'}. "
-            "Nothing is lost: run the same command again to continue."
-        ) from None
+        raise UserError(f"The search process died. {request.advice}") from None
     finally:
         end_session(driver.pid)
         driver.wait()

@@ -11,8 +11,7 @@ from ray.tune.search.optuna import OptunaSearch
 from rra_ray.config.distribution import Distribution
 from rra_ray.config.space import SearchSpace
 from rra_ray.results.run import Run
-
-RANDOM_TRIALS = 4
+from rra_ray.search.plan import TPE_BLIND_TRIALS
 
 
 def suggest(space: SearchSpace, run: Run, recorded: Iterable[Run]) -> dict[str, Any]:
@@ -22,7 +21,7 @@ def suggest(space: SearchSpace, run: Run, recorded: Iterable[Run]) -> dict[str, 
         for other in recorded
         if (other.ladder, other.seed) == (run.ladder, space.seed) and other.status != "running"
     ]
-    if run.index < RANDOM_TRIALS or not ended or space.trial_count(run.variant) < space.trials:
+    if run.index < TPE_BLIND_TRIALS or not ended or space.trial_count(run.variant) < space.trials:
         return space.sample(run.variant, run.index)
     sampler = TPESampler(n_startup_trials=0, seed=Random(run.key).getrandbits(32))
     domains = {key: _domain(values) for key, values in search.items()}

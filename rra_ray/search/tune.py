@@ -32,6 +32,14 @@ from rra_ray.storage import locate
 TRIALS_PER_GPU = 2
 
 
+class Incomplete(UserError):
+    """Some trials broke off. `study` holds the results of the others."""
+
+    def __init__(self, study: Study, message: str) -> None:
+        super().__init__(message)
+        self.study = study
+
+
 class Options(TypedDict, total=False):
     """The options of `rra-ray tune`; `overrides` holds what `--set` would give."""
 
@@ -99,7 +107,7 @@ def _checked_request(
     loaded = load_space(space, options.get("overrides"), demo=data is None)
     with _open_data(data, loaded) as dataset:
         _check_fit(loaded.space, dataset)
-        folders = (str(loaded.file.parent), str(Path.cwd()), *sys.path)
+        folders = (*sys.path, str(loaded.file.parent), str(Path.cwd()))
         own_files = own_file_hashes(loaded.space, folders)
         record = study_setup.describe_study(loaded.space, dataset, own_files, demo=data is None)
         out = options.get("out")
@@ -143,10 +151,11 @@ def _is_complete(study: Study) -> bool:
 def _check_outcome(study: Study) -> None:
     failed = [run for run in study.runs.values() if run.error]
     if broken := [run for run in failed if run.retry]:
-        raise UserError(
+        raise Incomplete(
+            study,
             f"{len(broken)} of {len(study.runs)} trials broke off; {broken[0].trial} with: "
             f"{broken[0].error}\nThe others are in {study.path}, and details in its ray.log. "
-            "Run the same command again to retry."
+            "Run the same command again to retry.",
         )
     if study.winner is None:
         raise UserError(f"No trial finished. {failed[0].trial}: {failed[0].error}")

@@ -3,6 +3,7 @@
 import io
 import time
 from dataclasses import dataclass
+from pickle import UnpicklingError
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +14,7 @@ from rra_ray.data.features import Array
 from rra_ray.data.folds import Fold
 from rra_ray.parquet import parquet_bytes
 from rra_ray.storage import write_atomically
-from rra_ray.training.job import Diverged, EpochResult, Job
+from rra_ray.training.job import EpochResult, Job, Unfit
 from rra_ray.training.learner import build_learner, load_predictor
 from rra_ray.training.metrics import metrics
 from rra_ray.training.team import Shard, Team
@@ -74,7 +75,7 @@ class Lockstep:
         rows = self._folds[fold].validation
         risks = self._gather(rows, self.learner.risks(fold, rows))
         if not np.isfinite(loss + risks.sum()):
-            raise Diverged(f"The loss or a risk of fold {fold} is not a number in epoch {epoch}.")
+            raise Unfit(f"Diverged: fold {fold}'s loss or a risk is not a number in epoch {epoch}.")
         values = {"loss": loss}
         if len(rows):
             labels = self._shard.roster.labels[rows]
@@ -134,7 +135,10 @@ class Lockstep:
 
     def _restore(self) -> None:
         file = io.BytesIO(self.job.folder.checkpoint.read_bytes())
-        state = torch.load(file, map_location="cpu", weights_only=True)
+        try:
+            state = torch.load(file, map_location="cpu", weights_only=True)
+        except (RuntimeError, EOFError, UnpicklingError):
+            return  # Damaged from outside. Training again from the start gives the same epochs.
         self.last = EpochResult(**state["last"])
         self._best = {fold: _Best(**best) for fold, best in enumerate(state["best"])}
         for fold, own in state["training"].items():

@@ -9,7 +9,7 @@ import torch
 from rra_ray.config.inputs import InputSettings
 from rra_ray.data.folds import Roster
 from rra_ray.data.schema import Schema
-from rra_ray.training.job import Diverged, EpochResult, Job
+from rra_ray.training.job import EpochResult, Job, Unfit
 from rra_ray.training.lockstep import Lockstep
 from rra_ray.training.team import Shard, Team
 
@@ -29,7 +29,7 @@ class Worker:
         self._team = team
         self._run: Lockstep | None = None
 
-    def reach(self, job: Job, epoch: int) -> EpochResult | Diverged:
+    def reach(self, job: Job, epoch: int) -> EpochResult | Unfit:
         """Train `job` up to `epoch`, or report the later epoch that its checkpoint has reached.
 
         Asking twice does no harm, so whoever was interrupted simply asks again.
@@ -44,7 +44,7 @@ class Worker:
         try:
             while run.last is None or (run.last.epoch < epoch and not run.last.finished):
                 run.step()
-        except Diverged as error:
+        except Unfit as error:
             self._run = None
             return error
         self._team.wait()

@@ -58,9 +58,9 @@ def test_overrides_beat_the_demo_the_search_and_reach_variants():
         ("model.widht=8", "'widht'.*'width'"),
         ("fold=3", "'fold'.*'folds'"),
         ("variants.dsaf.model.fusion=dsfa", "model.fusion is 'dsfa'.*nearest valid one is 'dsaf'"),
-        ("variants.dsfa=null", "no variant 'dsfa'.*'dsaf'"),
+        ("variants.dsfa=null", "has no 'dsfa'.*'dsaf'"),
         ("variants.DSAF={}", "too alike"),
-        ("search.train.lrr={choice: [1]}", "'lrr'.*'lr'"),
+        ("search.train.lrr={choice: [1]}", "'train.lrr'.*'train.lr'"),
         ("search.train.lr={loguniform: [1, 0.1]}", "low to high"),
         ("search.train.lr={uniform: [0, 0.1]}", "train.lr is 0"),
         ("search.model.layers={uniform: [1, 3]}", "model.layers.*integer"),
@@ -73,11 +73,39 @@ def test_overrides_beat_the_demo_the_search_and_reach_variants():
         ("folds=1", "folds is 1"),
         ("trials=1000000", "trials is 1000000"),
         ("trials", "KEY=VALUE"),
+        ("lr=0.1", "nearest valid one is 'train.lr'"),
+        ("train.class_weight=true", "class_weight is true, but it is not a switch"),
+        ("train.lr=!!float abc", "not valid YAML"),
+        ("search.lr=null", "has no 'lr'.*'train.lr'"),
+        ("search={train: {choice: [{max_epochs: 7}]}}", "unknown key 'train'"),
+        ("search.model.fusion={choice: [saf]}", "every variant sets it"),
+        ("search.model.c={choice: [1, 2]}", "No variant would search model.c"),
+        ("model.kind=lightgbm", "sets model.fusion, which its model.kind ignores"),
+        ("model.trees=5", "No variant's model.kind reads model.trees"),
+        (
+            "search={inputs.chart: {choice: [true, false]}, "
+            "inputs.demographics: {choice: [true, false]}}",
+            "all off",
+        ),
     ],
 )
 def test_a_wrong_setting_is_named(assignment, message):
     with pytest.raises(UserError, match=message):
         fusion(assignment)
+
+
+def test_overrides_merge_into_a_variant_and_reach_its_own_search():
+    space = fusion(
+        "variants.concat={model: {width: 8}, search: {train.lr: {choice: [1, 2]}}}",
+        "train.lr=0.005",
+    )
+    settings = space.settings("concat", space.sample("concat", 1))
+    assert (settings.model.fusion, settings.model.width, settings.train.lr) == ("concat", 8, 0.005)
+
+
+def test_a_variant_does_not_search_what_its_model_ignores():
+    space = fusion("variants.trees={model.kind: lightgbm}")
+    assert (space.trial_count("trees"), space.sample("trees", 0)) == (1, {})
 
 
 def test_yaml_as_people_save_it(tmp_path):

@@ -46,13 +46,14 @@ def test_a_changed_setting_is_named_and_gets_its_own_folder(
 
 def test_changed_data_and_changed_code_are_refused(simulated, tmp_path):
     own = {"model.kind": "mine:Net"}
-    (tmp_path / "mine.py").write_text("Net = 1")
+    (tmp_path / "mine.py").write_text("from helper import Net")
+    (tmp_path / "helper.py").write_text("import torch; Net = 1")
     path = begin(tmp_path / "study", describe(simulated, tmp_path, **own), simulated)
     other = prepare("simulated", out=tmp_path / "other", stays=50)
     with pytest.raises(UserError, match="the data differ"):
         study_setup.check_same_study(path, describe(other, tmp_path, **own))
-    (tmp_path / "mine.py").write_text("Net = 2")
-    with pytest.raises(UserError, match="content of mine has changed"):
+    (tmp_path / "helper.py").write_text("Net = 2")
+    with pytest.raises(UserError, match="content of helper has changed"):
         study_setup.check_same_study(path, describe(simulated, tmp_path, **own))
 
 
@@ -60,6 +61,20 @@ def test_a_folder_with_other_files_is_left_alone(tmp_path):
     (tmp_path / "thesis.tex").write_text("")
     with pytest.raises(UserError, match="is not a study"):
         study_setup.claim_folder(tmp_path)
+
+
+def test_an_empty_folder_is_made_private(tmp_path):
+    tmp_path.chmod(0o755)
+    study_setup.claim_folder(tmp_path)
+    assert tmp_path.stat().st_mode & 0o777 == 0o700
+
+
+def test_a_damaged_record_is_named(simulated, tmp_path):
+    (
+        begin(tmp_path, describe(simulated), simulated) / "trials/dsaf-000/seed-0/run.json"
+    ).write_text("")
+    with pytest.raises(UserError, match=r"run\.json is damaged"):
+        Study(tmp_path).best_trials()
 
 
 def test_a_newer_format_is_refused(simulated, tmp_path):

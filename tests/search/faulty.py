@@ -3,6 +3,7 @@
 import os
 import signal
 
+import psutil
 import torch
 from torch import nn
 
@@ -17,18 +18,13 @@ class Faulty(nn.Module):
         self.register_buffer("steps", torch.zeros(()))
 
     def forward(self, inputs):
-        if self.training and "RAY_JOB_ID" in os.environ and "ray::" in _title():
+        if self.training and "ray::" in psutil.Process().cmdline()[0]:
             self.steps += 1
             if self.fault == "memory":
                 torch.empty(2**50)
             if self.fault == "checkpoint" and self.steps > 8:
                 lockstep.write_atomically = _die_half_way
         return self.linear(inputs.series_BTF.mean(1)).squeeze(1)
-
-
-def _title():
-    with open("/proc/self/cmdline") as file:  # noqa: PTH123
-        return file.read()
 
 
 def _die_half_way(path, content, write=lockstep.write_atomically):

@@ -14,7 +14,7 @@ AVAILABLE = shutil.which("weed") is not None
 _MAKE_BUCKET = (
     # Only `from_uri` reads AWS_ENDPOINT_URL; the constructor would turn to Amazon.
     "from pyarrow import fs; s3, _ = fs.FileSystem.from_uri('s3://icu?allow_bucket_creation=true');"
-    "s3.create_dir('icu'); f = s3.open_output_stream('icu/ready'); f.write(b'1' * 9999); f.close()"
+    "s3.create_dir('icu'); f = s3.open_output_stream('icu/ready'); f.write(bytes(10**7)); f.close()"
 )
 
 

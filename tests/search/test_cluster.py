@@ -4,6 +4,8 @@ import time
 
 import pytest
 
+from rra_ray import Study
+from rra_ray.results.final_model import read_card
 from tests.search import testbed as beds
 from tests.search.command import NANO
 from tests.search.faults import Ordeal
@@ -30,7 +32,10 @@ def test_ddp_survives_a_rank_and_the_driver_and_frees_everything(testbed, simula
     testbed.assert_idle()
 
 
-def test_own_code_travels_and_survives_a_lost_node_and_a_torn_checkpoint(testbed, simulated):
+def test_own_code_travels_and_survives_a_lost_node_and_a_torn_checkpoint(
+    testbed, simulated, monkeypatch
+):
+    monkeypatch.syspath_prepend(NANO.parent)
     torn = (
         "variants.torn={model.kind: 'faulty:Faulty', model.options.fault: checkpoint, search: {}}"
     )
@@ -40,6 +45,16 @@ def test_own_code_travels_and_survives_a_lost_node_and_a_torn_checkpoint(testbed
     study = ordeal.finish()
     assert (study.folder(study.runs["torn-000/seed-0"]).path / "died").exists()
     assert "failed" not in set(study.trials.status)
+    testbed.assert_idle()
+
+
+def test_a_trial_out_of_memory_is_named_and_the_others_finish(testbed, simulated):
+    greedy = "variants.dsaf={model.kind: 'faulty:Faulty', model.options.fault: memory, search: {}}"
+    arguments = ["--data", simulated.path, "--out", "s3://icu/greedy", "--set", greedy]
+    output = testbed.command("tune", NANO, *arguments).finish(1).output
+    assert "1 of 5 trials broke off; dsaf-000" in output and "allocate memory" in output
+    study = Study(testbed.fetch("s3://icu/greedy"))
+    assert read_card(study).variant == "concat"
     testbed.assert_idle()
 
 

@@ -6,6 +6,7 @@ import time
 import pytest
 
 from rra_ray import Study, UserError, dry_run, tune
+from rra_ray.results.final_model import out_of_fold, read_card
 from tests.search.command import NANO, Command, recorded_epochs, titled, wait_until
 from tests.search.oracle import assert_complete, assert_equals_unbroken_runs
 
@@ -61,9 +62,11 @@ def test_a_study_survives_every_kind_of_stop_and_then_grows(simulated, tmp_path)
 
 def test_tpe_seeds_and_outer_folds_through_the_python_api(simulated, tmp_path):
     overrides = {"method": "tpe", "trials": 7, "seeds": 2, "outer_folds": 2, "folds": 2}
-    overrides |= {"variants.dsaf": None, "train.max_epochs": 2}
+    overrides |= {"variants.dsaf": None, "train.max_epochs": 2, "train.threshold": 0.3}
     study = tune(NANO, simulated.path, out=tmp_path / "study", overrides=overrides)
     assert len(study.trials) == 21
+    card, risks = read_card(study), out_of_fold(study, study.winner)[1]
+    assert list(card.calibration(risks) >= card.threshold) == list(risks >= 0.3)
     seeds = study.folds.groupby("trial").seed.nunique()
     assert all(
         seeds[t.trial] == (2 if t.status == "finished" else 1) for t in study.trials.itertuples()

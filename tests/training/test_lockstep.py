@@ -7,7 +7,7 @@ from sklearn.metrics import roc_auc_score
 from rra_ray.config.train import TrainSettings
 from rra_ray.data.features import encode
 from rra_ray.data.folds import FoldPlan, Roster
-from rra_ray.training.job import Diverged
+from rra_ray.training.job import Unfit
 from rra_ray.training.learner import load_predictor
 from rra_ray.training.lockstep import Lockstep
 from rra_ray.training.sampling import epoch_rows, positive_weight
@@ -41,6 +41,13 @@ def test_asking_for_a_saved_epoch_trains_nothing(simulated, tmp_path):
     job = make_job(simulated, tmp_path)
     second = worker(simulated).reach(job, 2)
     assert worker(simulated).reach(job, 1) == second
+
+
+def test_a_damaged_checkpoint_is_trained_again(simulated, tmp_path):
+    job = make_job(simulated, tmp_path)
+    second = worker(simulated).reach(job, 2)
+    job.folder.checkpoint.write_bytes(job.folder.checkpoint.read_bytes()[:999])
+    assert worker(simulated).reach(job, 2).folds == second.folds
 
 
 def test_each_fold_stops_early_and_keeps_its_best_epoch(simulated, tmp_path):
@@ -86,7 +93,7 @@ def test_outer_stays_are_scored_by_every_fold_and_used_by_none(simulated, tmp_pa
 
 def test_divergence_names_the_fold_and_epoch(simulated, tmp_path):
     outcome = worker(simulated).reach(make_job(simulated, tmp_path, lr=1e30), 1)
-    assert isinstance(outcome, Diverged) and "fold 0" in str(outcome) and "epoch 1" in str(outcome)
+    assert isinstance(outcome, Unfit) and "fold 0" in str(outcome) and "epoch 1" in str(outcome)
 
 
 def test_undersampling_keeps_positives_and_redraws_negatives():
