@@ -36,7 +36,8 @@ def main(kills=50, seed=0):
         while pending:
             studies += 1
             workers = 2 - studies % 2
-            settings = ["trials=8", "train.max_epochs=30", "train.patience=30", f"seed={studies}"]
+            settings = ["trials=10", "train.max_epochs=40", "train.patience=40", f"seed={studies}"]
+            settings += ["asha.grace_epochs=5"] if workers == 1 else ["trials=3"]
             ordeal = Ordeal(testbed, dataset, f"study-{studies}", *settings, workers=workers)
             for _ in range(min(len(pending), kills // 2 + 1)):
                 ordeal.wait_for_progress()

@@ -51,18 +51,19 @@ class _Narrator:
 
     def __init__(self) -> None:
         self.stage = ""
-        self._first = self._latest = (0.0, -1)
+        self._first: tuple[float, int] | None = None
+        self._latest = (0.0, 0)
 
     def words(self, status: Status) -> str:
         now = (time.monotonic(), status.epochs)
         if status.stage != self.stage:
-            self.stage, self._first, self._latest = status.stage, now, now
+            self.stage, self._first, self._latest = status.stage, None, now
         elif status.epochs > self._latest[1]:
-            self._latest = now
+            self._first, self._latest = self._first or now, now
         parts = [f"{count} {name}" for name, count in sorted(status.trials.items())]
         if status.best_auc is not None:
             parts.append(f"best AUC {status.best_auc:.3f}")
-        if status.expected_epochs and self._latest != self._first:
+        if status.expected_epochs and self._first and self._latest != self._first:
             pace = (self._latest[0] - self._first[0]) / (self._latest[1] - self._first[1])
             parts.append(f"about {duration(pace * (status.expected_epochs - status.epochs))} left")
         return ", ".join(parts)

@@ -65,9 +65,9 @@ class _Lease:
 
     def __exit__(self, *_: object) -> None:
         self._released.set()
+        self._beats.join()
         with suppress(OSError, UserError):
             self.check()
-            self._beats.join()
             self._file.unlink()
 
     def check(self) -> None:
