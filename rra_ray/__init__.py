@@ -1,9 +1,20 @@
 """Hyperparameter searches and ablations of ICU readmission models."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rra_ray.errors import UserError
+
+if TYPE_CHECKING:
+    from rra_ray.data.dataset import Dataset as Dataset
+    from rra_ray.data.prepare import prepare as prepare
+    from rra_ray.results.evaluation.evaluate import evaluate as evaluate
+    from rra_ray.results.explain.explain import explain as explain
+    from rra_ray.results.predict import predict as predict
+    from rra_ray.results.report.build import report as report
+    from rra_ray.results.study import Study as Study
+    from rra_ray.search.tune import dry_run as dry_run
+    from rra_ray.search.tune import tune as tune
 
 # Loaded on first use, so that `--help` and a refusal do not wait for torch or Ray.
 _HOMES = {
