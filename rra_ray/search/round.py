@@ -5,6 +5,7 @@ import time
 import uuid
 from collections import Counter, deque
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import ray
@@ -176,6 +177,5 @@ class _Scheduler(_Unsaved, FIFOScheduler):
         return self.CONTINUE if self._round.record(trial.trial_id, result["report"]) else self.STOP
 
     def on_trial_error(self, tune_controller: Any, trial: Any) -> None:
-        self._round.broke_off(
-            trial.trial_id, last_line(trial.get_pickled_error() or trial.get_error())
-        )
+        details = Path(trial.error_file).read_text()
+        self._round.broke_off(trial.trial_id, last_line(details))

@@ -7,18 +7,45 @@ import pytest
 from rra_ray import Study
 from rra_ray.results.final_model import read_card
 from tests.search import testbed as beds
-from tests.search.command import NANO
+from tests.search.command import NANO, wait_until
 from tests.search.faults import Ordeal
+from tests.search.oracle import assert_complete
 
 pytestmark = pytest.mark.skipif(not beds.available(), reason="needs root, iproute2 and SeaweedFS")
 
 
 @pytest.fixture(scope="module")
-def testbed():
+def head():
     with beds.Testbed() as testbed:
-        testbed.add_worker()
-        testbed.add_worker()
         yield testbed
+
+
+@pytest.fixture
+def testbed(head):
+    while len(head.workers) < 2:
+        head.add_worker()
+    return head
+
+
+def test_a_cluster_without_workers_is_asked_to_grow(head, simulated):
+    """The test plays the autoscaler: it answers pending placement groups with a node."""
+    head.python(
+        "from cluster.announce import *\n"
+        "groups = {'head': {'resources': {}}, 'w': {'resources': {'CPU': 1}, 'max_workers': 2}}\n"
+        "config = {'head_node_type': 'head', 'max_workers': 2, 'available_node_types': groups}\n"
+        f"head = GcsClient('{beds.HEAD}:6379')\n"
+        "head.report_cluster_config(node_groups(config).SerializeToString())"
+    )
+    arguments = ["tune", NANO, "--data", simulated.path, "--out", "s3://icu/grow"]
+    assert "8, 2 at a time" in head.command(*arguments, "--dry-run").finish().output
+    command = head.command(*arguments)
+    wait_until(lambda: "Waiting for workers" in command.output or not command.running)
+    demand = "import ray; ray.init('auto'); print(ray.util.placement_group_table())"
+    wait_until(lambda: head.python(demand).count("PENDING") >= 2)
+    head.add_worker()
+    head.add_worker()
+    command.finish()
+    assert_complete(Study(head.fetch("s3://icu/grow")), simulated)
 
 
 def test_ddp_survives_a_rank_and_the_driver_and_frees_everything(testbed, simulated):
@@ -64,6 +91,7 @@ def test_a_trial_out_of_memory_is_named_and_the_others_finish(testbed, simulated
         (["--out", "{folder}/unshared"], {}, "cannot use the study"),
         (["--out", "{folder}/a", "--workers-per-trial", "3"], {}, "there is room for 2"),
         (["--out", "{folder}/b"], {"RAY_AUTH_TOKEN": "wrong"}, "token"),
+        (["--out", "{folder}/c"], {"RAY_AUTH_MODE": "disabled", "RAY_AUTH_TOKEN": ""}, "token"),
     ],
 )
 def test_what_cannot_work_is_refused(testbed, simulated, options, env, message):
