@@ -1,6 +1,8 @@
 """Seeded random kills of searches on a cluster in network namespaces. Needs root and SeaweedFS.
 
-python -m benchmarks.faults [KILLS] [SEED]
+python -m benchmarks.faults [KILLS] [SEED] [WORKERS]
+
+Studies of up to 27 faults take turns between one worker and two, starting with WORKERS.
 """
 
 import signal
@@ -23,7 +25,7 @@ FAULTS = {
 }
 
 
-def main(kills=50, seed=0):
+def main(kills=50, seed=0, first_workers=1):
     random, dataset, done = Random(seed), simulate(300, hours=12), Counter()
     deck = random.sample(list(FAULTS), counts=FAULTS.values(), k=sum(FAULTS.values()))
     pending = (deck * kills)[:kills]
@@ -35,11 +37,11 @@ def main(kills=50, seed=0):
         studies = 0
         while pending:
             studies += 1
-            workers = 2 - studies % 2
+            workers = 2 - (first_workers + studies + 1) % 2
             settings = ["trials=10", "train.max_epochs=40", "train.patience=40", f"seed={studies}"]
             settings += ["asha.grace_epochs=5"] if workers == 1 else ["trials=3"]
             ordeal = Ordeal(testbed, dataset, f"study-{studies}", *settings, workers=workers)
-            for _ in range(min(len(pending), kills // 2 + 1)):
+            for _ in range(min(len(pending), 27)):
                 ordeal.wait_for_progress()
                 time.sleep(random.random())
                 if not ordeal.command.running:

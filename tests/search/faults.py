@@ -25,7 +25,7 @@ class Ordeal:
         self.testbed, self.dataset, self.workers = testbed, dataset, workers
         self.url = f"s3://icu/{name}"
         self._arguments = ["tune", NANO, "--data", dataset.path, "--out", self.url]
-        self._arguments += ["--workers-per-trial", workers, "--set", "train.precision=fp32"]
+        self._arguments += ["--workers-per-trial", workers]
         self._arguments += [word for setting in settings for word in ("--set", setting)]
         self._earlier = {}
         self.restarts = 0
@@ -79,7 +79,7 @@ class Ordeal:
         wait_until(lambda: self._keep_running() or self.done, 600)
         study = self._check_nothing_is_lost()
         assert_complete(study, self.dataset)
-        assert_equals_unbroken_runs(study, self.dataset, tolerance=0.02 * (self.workers > 1))
+        assert_equals_unbroken_runs(study, self.dataset, self.workers)
         return study
 
     def _signal(self, number):

@@ -13,7 +13,9 @@ from rra_ray.data.folds import FoldPlan, Roster
 from rra_ray.results.final_model import read_card
 from rra_ray.search.plan import next_runs
 from rra_ray.training.job import Job, RunFolder
-from rra_ray.training.worker import lone_worker
+from rra_ray.training.team import Team
+from rra_ray.training.worker import Worker
+from tests.training.ddp import on_ranks
 
 
 def assert_complete(study, dataset):
@@ -36,20 +38,34 @@ def assert_complete(study, dataset):
         assert not study.folder(run).checkpoint.exists()
 
 
-def assert_equals_unbroken_runs(study, dataset, tolerance=0):
-    """Each run's risks are those of one worker that was never interrupted."""
-    stays = dataset.read("development")
-    worker = lone_worker(stays, Roster(stays), gpu=False)
-    plan = FoldPlan(study.space.folds, study.space.seed)
+def assert_equals_unbroken_runs(study, dataset, workers=1):
+    """Each run's risks are, bit for bit, those of as many workers that were never interrupted."""
     runs = [run for run in study.runs.values() if run.status != "failed"]
     assert runs
-    for run in runs:
-        with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
-            folder = RunFolder(Path(folder))
-            job = Job(study.settings(run), dataset.manifest.columns, run.seed, plan, folder)
-            worker.reach(job, len(run.epochs))
+    plan, schema = FoldPlan(study.space.folds, study.space.seed), dataset.manifest.columns
+    with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
+        folders = [RunFolder(Path(scratch, run.key)) for run in runs]
+        orders = [
+            (Job(study.settings(run), schema, run.seed, plan, folder), len(run.epochs))
+            for run, folder in zip(runs, folders, strict=True)
+        ]
+        if workers == 1:
+            _train(Team(), slice(None), dataset, orders)
+        else:
+            half = len(dataset.read("development")) // 2
+            on_ranks(
+                _train, Path(scratch), dataset, orders, shards=[slice(half), slice(half, None)]
+            )
+        for run, folder in zip(runs, folders, strict=True):
             expected = pd.read_parquet(folder.predictions("validation"))
-        actual = study.predictions.query("trial == @run.trial and seed == @run.seed")
-        actual = actual[actual.split == "validation"]
-        assert list(actual.stay_id) == list(expected.stay_id)
-        np.testing.assert_allclose(actual.risk, expected.risk, rtol=0, atol=tolerance)
+            actual = study.predictions.query("trial == @run.trial and seed == @run.seed")
+            actual = actual[actual.split == "validation"]
+            assert list(actual.stay_id) == list(expected.stay_id)
+            np.testing.assert_array_equal(actual.risk, expected.risk)
+
+
+def _train(team, rows, dataset, orders):
+    stays = dataset.read("development")
+    worker = Worker(stays[rows], Roster(stays), team)
+    for job, epochs in orders:
+        worker.reach(job, epochs)

@@ -35,7 +35,7 @@ def watched(tmp_path_factory):
         url = f"http://127.0.0.1:{proxy.server_address[1]}"
         env = {"http_proxy": url, "https_proxy": url, "no_proxy": "", "CUDA_VISIBLE_DEVICES": ""}
         env |= {name.upper(): value for name, value in env.items()}
-        options = ["--workers-per-trial", 2, "--set", "train.precision=fp32"]
+        options = ["--workers-per-trial", 2]
         command = seen.command = Command("tune", NANO, *options, env=env, cwd=folder)
         while command.running:
             processes = command.processes()
@@ -82,7 +82,7 @@ def test_two_workers_outlast_every_asha_stop_and_retrain_the_winner(watched):
 def test_the_study_is_right_and_never_saw_the_test_split(watched):
     study = watched.study
     assert_complete(study, study.dataset())
-    assert_equals_unbroken_runs(study, study.dataset(), tolerance=0.01)
+    assert_equals_unbroken_runs(study, study.dataset(), workers=2)
     assert set(study.predictions.split) == {"validation"}
     assert study.winner.auc > 0.8
     assert set(study.trials.label_name) == set(study.folds.label_name) == {study.label}

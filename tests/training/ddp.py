@@ -1,4 +1,4 @@
-"""Runs a function on real gloo ranks that hold very uneven shards."""
+"""Runs a function on real gloo ranks that hold, by default, very uneven shards."""
 
 import os
 import socket
@@ -11,16 +11,16 @@ from rra_ray.training.team import Team
 SHARDS = [slice(None, -3), slice(-3, None)]
 
 
-def on_ranks(function, folder, *arguments):
+def on_ranks(function, folder, *arguments, shards=SHARDS):
     """What `function(team, rows, *arguments)` returns on each rank."""
-    multiprocessing.spawn(_rank, (function, folder, arguments), nprocs=len(SHARDS))
-    return [torch.load(folder / f"rank-{rank}", weights_only=False) for rank in range(len(SHARDS))]
+    multiprocessing.spawn(_rank, (function, folder, arguments, shards), nprocs=len(shards))
+    return [torch.load(folder / f"rank-{rank}", weights_only=False) for rank in range(len(shards))]
 
 
-def _rank(rank, function, folder, arguments):
+def _rank(rank, function, folder, arguments, shards):
     os.environ["GLOO_SOCKET_IFNAME"] = socket.if_indextoname(1)
     torch.set_num_threads(1)
     distributed.init_process_group("gloo", f"file://{folder}/store", rank=rank, world_size=2)
-    result = function(Team(rank=rank, size=len(SHARDS)), SHARDS[rank], *arguments)
+    result = function(Team(rank=rank, size=len(shards)), shards[rank], *arguments)
     torch.save(result, folder / f"rank-{rank}")
     distributed.destroy_process_group()
