@@ -58,7 +58,7 @@ def assert_equals_unbroken_runs(study, dataset, workers=1):
             )
         for run, folder in zip(runs, folders, strict=True):
             expected = pd.read_parquet(folder.predictions("validation"))
-            actual = study.predictions.query("trial == @run.trial and seed == @run.seed")
+            actual = study.predictions.query(f"trial == {run.trial!r} and seed == {run.seed}")
             actual = actual[actual.split == "validation"]
             assert list(actual.stay_id) == list(expected.stay_id)
             np.testing.assert_array_equal(actual.risk, expected.risk)
