@@ -30,7 +30,7 @@ def local_path(location: str | Path) -> Path:
     return Path(location).expanduser().absolute()
 
 
-def write_atomically(path: Location, content: bytes | str) -> None:
+def write_atomically(path: Location, content: bytes | str, mode: int = 0o666) -> None:
     content = content.encode() if isinstance(content, str) else content
     if isinstance(path, BucketPath):
         return path.write_bytes(content)
@@ -38,6 +38,7 @@ def write_atomically(path: Location, content: bytes | str) -> None:
     # Its own name, since a worker that was given up for lost may still be writing.
     partial = path.with_name(f".{secrets.token_hex(8)}.partial")
     try:
+        partial.touch(mode)
         with partial.open("wb") as file:
             file.write(content)
             file.flush()

@@ -1,7 +1,6 @@
 """Files of stay-level data outside the study's folder, which only their owner may read."""
 
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 
 from rra_ray.errors import UserError
 from rra_ray.storage import Location, locate, write_atomically
@@ -25,12 +24,4 @@ def private_destination(place: str | Path, *suffixes: str) -> Location:
 
 
 def write_privately(path: Location, content: bytes) -> None:
-    if not isinstance(path, Path):
-        return write_atomically(path, content)
-    with NamedTemporaryFile(dir=path.parent, prefix=".", delete=False) as file:
-        partial = Path(file.name)
-    try:
-        partial.write_bytes(content)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    write_atomically(path, content, mode=0o600)
