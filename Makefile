@@ -1,14 +1,25 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+LOWEST ?= .venv-lowest
+LOWEST_TESTS ?= tests/cli tests/config tests/data tests/docs tests/stored tests/training \
+	tests/models/test_classical.py tests/results/test_predict.py tests/results/test_report.py
 
-.PHONY: demo test lint install
+.PHONY: demo test test-lowest lint install
 
 demo: install
 	$(BIN)/rra-ray tune search_spaces/fusion.yaml
 
 test: install
 	$(BIN)/pytest
+
+# The oldest release of each direct dependency that pyproject.toml allows.
+test-lowest:
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(LOWEST)/bin/pip install --quiet uv hypothesis jsonschema pytest pytest-timeout
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST)/bin/python \
+		--resolution lowest-direct --editable .
+	$(LOWEST)/bin/pytest $(LOWEST_TESTS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -5,16 +5,31 @@ from typing import Any
 
 import click
 
+from rra_ray.cli.completion import completion
+from rra_ray.cli.copy import copy
 from rra_ray.cli.evaluate import evaluate
 from rra_ray.cli.explain import explain
 from rra_ray.cli.predict import predict
 from rra_ray.cli.prepare import prepare
 from rra_ray.cli.report import report
+from rra_ray.cli.schema import schema
 from rra_ray.cli.tune import tune
 from rra_ray.errors import UserError
 
+_EXAMPLES = """\b
+Examples:
+  rra-ray tune fusion                  # a demo on simulated stays
+  rra-ray prepare physionet2012 --out p12
+  rra-ray tune fusion --data p12 --out runs/first
+  rra-ray evaluate runs/first
+"""
+
 
 class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        """In the order of a study."""
+        return list(self.commands)
+
     def invoke(self, ctx: click.Context) -> Any:
         # A scheduler's SIGTERM then tidies up as Ctrl-C does.
         previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -26,15 +41,13 @@ class _Commands(click.Group):
             signal.signal(signal.SIGTERM, previous)
 
 
-@click.group(cls=_Commands)
+@click.group(
+    cls=_Commands, epilog=_EXAMPLES, context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(package_name="rra-ray")
 def main() -> None:
     """From raw ICU tables to a results table."""
 
 
-main.add_command(prepare)
-main.add_command(tune)
-main.add_command(evaluate)
-main.add_command(explain)
-main.add_command(report)
-main.add_command(predict)
+for _command in (prepare, tune, explain, evaluate, report, predict, copy, schema, completion):
+    main.add_command(_command)

@@ -6,8 +6,15 @@ import click
 
 from rra_ray.cli.options import study_argument, trust_code_option
 
+_EXAMPLES = """\b
+Examples:
+  rra-ray explain runs/fusion-1a2b3c4d
+  rra-ray explain runs/fusion-1a2b3c4d --variant dsaf --against concat
+  rra-ray explain runs/fusion-1a2b3c4d --traces traces.pdf
+"""
 
-@click.command()
+
+@click.command(epilog=_EXAMPLES)
 @study_argument
 @click.option("--variant", help="The variant to explain.  [default: the winner]")
 @click.option("--against", help="The other variant of the oscillation analysis.")

@@ -4,8 +4,13 @@ import click
 
 from rra_ray.cli.options import study_argument, trust_code_option
 
+_EXAMPLES = """\b
+Examples:
+  rra-ray predict runs/fusion-1a2b3c4d new-stays --out risks.csv
+"""
 
-@click.command()
+
+@click.command(epilog=_EXAMPLES)
 @study_argument
 @click.argument("dataset", type=click.Path())
 @click.option(

@@ -5,9 +5,14 @@ import click
 from rra_ray.cli.options import study_argument
 
 _SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
+_EXAMPLES = """\b
+Examples:
+  rra-ray report runs/fusion-1a2b3c4d
+  rra-ray report runs/fusion-1a2b3c4d --sensitivity 0.9
+"""
 
 
-@click.command()
+@click.command(epilog=_EXAMPLES)
 @study_argument
 @click.option("--sensitivity", type=_SHARE, help="Of one operating point.  [default: 0.85]")
 @click.option("--specificity", type=_SHARE, help="Of the other.  [default: 0.85]")

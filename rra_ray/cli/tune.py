@@ -3,17 +3,28 @@
 from typing import Any
 
 import click
+from click.shell_completion import CompletionItem
 
-_EXAMPLES = """\b
+from rra_ray.config.bundled import bundled_spaces
+
+_EXAMPLES = f"""Bundled spaces: {", ".join(bundled_spaces())}.
+
+\b
 Examples:
-  rra-ray tune fusion                  (a demo on simulated stays)
+  rra-ray tune fusion                  # a demo on simulated stays
   rra-ray tune search_spaces/fusion.yaml --data p12
   rra-ray tune fusion --data p12 --set trials=4 --set train.max_epochs=20
 """
 
 
+def _complete_space(context: click.Context, _: click.Parameter, start: str) -> list[CompletionItem]:
+    names = [CompletionItem(name) for name in bundled_spaces() if name.startswith(start)]
+    # Click's bash script forgets whatever comes before a file.
+    return [CompletionItem(start, type="file"), *names]
+
+
 @click.command(epilog=_EXAMPLES)
-@click.argument("space", type=click.Path())
+@click.argument("space", type=click.Path(), shell_complete=_complete_space)
 @click.option("--data", type=click.Path(), envvar="RRA_DATA", help="A prepared dataset.")
 @click.option("--out", type=click.Path(), help="The study folder.  [default: runs/NAME-HASH]")
 @click.option(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from rra_ray.config.bundled import bundled_spaces
 from rra_ray.config.dotted import flatten, replaced
 from rra_ray.config.space import SETTING_KEYS, SearchSpace, Variant
 from rra_ray.config.train import TrialSettings
@@ -19,13 +20,6 @@ class LoadedSpace:
     space: SearchSpace
     file: Path
     demo_stays: int
-
-
-def bundled_spaces() -> dict[str, Path]:
-    package = Path(__file__).parents[1]
-    # A wheel holds them inside the package, a checkout beside it.
-    folders = (package.parent / "search_spaces", package / "search_spaces")
-    return {file.stem: file for folder in folders for file in sorted(folder.glob("*.yaml"))}
 
 
 def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:

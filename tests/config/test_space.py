@@ -3,8 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rra_ray import UserError
+from rra_ray.config.bundled import bundled_spaces
 from rra_ray.config.space import SearchSpace
-from rra_ray.config.space_file import bundled_spaces, load_space, parse_overrides
+from rra_ray.config.space_file import load_space, parse_overrides
 
 
 def fusion(*assignments, demo=False):
