@@ -69,6 +69,7 @@ file_mounts:
   ~/.rra-ray/source/rra_ray: rra_ray
   ~/.rra-ray/source/search_spaces: search_spaces
   ~/.rra-ray/source/cluster/setup.sh: cluster/setup.sh
+  ~/.rra-ray/source/cluster/watch.py: cluster/watch.py
   ~/.rra-ray/source/cluster/announce.py: cluster/announce.py
 rsync_exclude: [__pycache__/, runs/, "*.parquet", "*.csv", "*.csv.gz"]
 

@@ -51,7 +51,7 @@ def test_ray_starts_with_a_token_and_without_dashboard_or_reports(config):
 
 
 def test_only_code_is_shipped(config):
-    assert CODE < set(config["file_mounts"].values()) <= CODE | SCRIPTS
+    assert CODE < set(config["file_mounts"].values()) <= CODE | SCRIPTS | {"cluster/watch.py"}
     for remote, local in config["file_mounts"].items():
         assert remote == f"~/.rra-ray/source/{local}"
         assert (ROOT / local).exists()
