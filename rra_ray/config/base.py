@@ -1,11 +1,24 @@
 """The base of every typed settings object, and its errors in plain words."""
 
+import re
+import reprlib
 from collections.abc import Mapping
 from typing import Annotated, Any, Self, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from rra_ray.errors import UserError, nearest
+
+_PROBLEMS_SHOWN = 10
+# Pydantic puts the member of a union that it tried after the key.
+_UNION_MEMBER = re.compile(r"\.((literal|function-\w+)\[.*\]|constrained-\w+)$")
+_EXPECTED = {
+    "model_type": "It must hold `key: value` pairs",
+    "dict_type": "It must hold `key: value` pairs",
+    "tuple_type": "It must be a list, as in [1, 2]",
+}
+_BRIEF = reprlib.Repr()
+_BRIEF.maxstring = 100
 
 
 def _as_list(value: Any) -> Any:
@@ -43,19 +56,26 @@ class Settings(BaseModel):
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            problems = "\n".join(_describe(problem) for problem in error.errors())
+            problems = "\n".join(_describe(problem) for problem in error.errors()[:_PROBLEMS_SHOWN])
             raise UserError(f"{origin}: {problems}") from None
 
 
 def _describe(problem: Mapping[str, Any]) -> str:
-    key = ".".join(str(part) for part in problem["loc"])
+    key = _UNION_MEMBER.sub("", ".".join(str(part) for part in problem["loc"]))
     if problem["type"] == "value_error":
         reason = str(problem["ctx"]["error"])
         return f"{key}: {reason}" if key else reason
     if problem["type"] == "missing":
         return f"{key} is missing."
-    message = f"{key} is {problem['input']!r}. {problem['msg']}."
+    value, expected = problem["input"], _EXPECTED.get(problem["type"], problem["msg"])
+    message = f"{key} is {'empty' if value is None else _BRIEF.repr(value)}. {expected}."
+    if not isinstance(value, str):
+        return message
     if problem["type"] == "literal_error":
         valid = problem["ctx"]["expected"].split("'")[1::2]
-        return f"{message} {nearest(str(problem['input']), valid)}"
+        return f"{message} {nearest(value, valid)}"
+    if value.lower() == "none":
+        return f"{message} For no value, write null."
+    if re.fullmatch(r"[\d.]+,\d+", value):
+        return f"{message} Write numbers with a decimal point and no commas."
     return message

@@ -1,6 +1,7 @@
 """The values that a searched setting may take."""
 
 import math
+from collections import Counter
 from random import Random
 from typing import Any, Self
 
@@ -25,6 +26,10 @@ class Distribution(Settings):
     def _check(self) -> Self:
         if [self.choice, self.uniform, self.loguniform].count(None) != 2:
             raise ValueError("give exactly one of choice, uniform and loguniform.")
+        # A repeat would train the same trial twice.
+        spelled = Counter(map(repr, self.choice or ()))
+        if repeated := [value for value, count in spelled.items() if count > 1]:
+            raise ValueError(f"choice lists {repeated[0]} more than once.")
         if not self.choice and self.extremes[0] >= self.extremes[1]:
             raise ValueError(f"the range {list(self.extremes)} must go from low to high.")
         return self

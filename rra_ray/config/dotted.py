@@ -3,14 +3,18 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from rra_ray.errors import UserError
+
 
 def flatten(nested: Mapping[str, Any]) -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in nested.items():
+        leaves = {key: value}
         if isinstance(value, Mapping):
-            flat |= {f"{key}.{inner}": leaf for inner, leaf in flatten(value).items()}
-        else:
-            flat[key] = value
+            leaves = {f"{key}.{inner}": leaf for inner, leaf in flatten(value).items()}
+        if twice := flat.keys() & leaves.keys():
+            raise UserError(f"{min(twice)} is set twice, once nested and once dotted; keep one.")
+        flat |= leaves
     return flat
 
 

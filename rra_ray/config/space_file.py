@@ -13,6 +13,7 @@ from rra_ray.config.yaml_file import parse_yaml, read_yaml
 from rra_ray.errors import UserError, nearest
 
 _DEMO_STAYS = 800
+_SECTIONS = (*TrialSettings.model_fields, "variants", "search")
 
 
 @dataclass(frozen=True)
@@ -23,12 +24,16 @@ class LoadedSpace:
 
 
 def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
-    overrides = {}
+    overrides: dict[str, Any] = {}
     for assignment in assignments:
         key, equals, text = assignment.partition("=")
         if not equals or not text.strip():
             raise UserError(f"--set {assignment} must have the form KEY=VALUE.")
-        overrides[key.strip()] = parse_yaml(text, f"--set {key}")
+        key, value = key.strip(), parse_yaml(text, f"--set {key}")
+        # A plain value replaces an earlier one, but pairs would be expected to merge with it.
+        if overrides.pop(key, value) != value and isinstance(value, Mapping):
+            raise UserError(f"--set gives {key} twice; join the two, or set one key at a time.")
+        overrides[key] = value
     return overrides
 
 
@@ -42,10 +47,12 @@ def load_space(
         raise UserError(f"{file}: demo must hold `key: value` overrides.")
     overrides = dict(overrides or {})
     stays = overrides.pop("demo.stays", demo_overrides.pop("stays", _DEMO_STAYS))
-    if not isinstance(stays, int) or stays < 1:
+    if type(stays) is not int or stays < 1:
         raise UserError(f"demo.stays is {stays!r}; it must be a positive whole number.")
     for key, value in [*(demo_overrides.items() if demo else ()), *overrides.items()]:
         values = _override(values, key, value)
+    # Commenting out a section's every line leaves its bare heading.
+    values = {key: v for key, v in values.items() if v is not None or key not in _SECTIONS}
     space = SearchSpace.parse(values, str(source))
     _check_effect(space, overrides)
     list(space.extremes())
@@ -53,8 +60,8 @@ def load_space(
 
 
 def _find(source: str | Path) -> Path:
-    if Path(source).is_file():
-        return Path(source)
+    if (file := Path(source).expanduser()).is_file():
+        return file
     bundled = bundled_spaces()
     if str(source) not in bundled:
         raise UserError(
@@ -65,7 +72,7 @@ def _find(source: str | Path) -> Path:
 
 
 def _check_effect(space: SearchSpace, overrides: Mapping[str, Any]) -> None:
-    for key in flatten(overrides):
+    for key in (leaf for name in overrides for leaf in flatten({name: overrides[name]})):
         if all(key in arm.changes for arm in space.variants.values()):
             raise UserError(
                 f"Every variant sets {key} itself, so setting it here would change nothing. "
@@ -82,7 +89,7 @@ def _check_effect(space: SearchSpace, overrides: Mapping[str, Any]) -> None:
 
 
 def _override(values: dict[str, Any], key: str, value: Any) -> dict[str, Any]:
-    path = _path(key)
+    path = _path(key, _section(values, "variants"))
     if path[0] not in SearchSpace.model_fields:
         valid = [*SearchSpace.model_fields, *SETTING_KEYS]
         ending = [name for name in valid if f".{name}".endswith(f".{path[-1]}")]
@@ -122,12 +129,17 @@ def _section(values: Mapping[str, Any], name: str) -> dict[str, Any]:
     return section
 
 
-def _path(key: str) -> list[str]:
+def _path(key: str, variants: Iterable[str] = ()) -> list[str]:
     """Split a key, keeping whole the dotted names that `search` and `variants` use as keys."""
     match key.split("."):
         case ["search", *setting] if setting:
             return ["search", ".".join(setting)]
         case ["variants", name, *setting] if setting:
+            # A variant's own name may hold dots, as in `dropout0.1`.
+            known = (own for own in variants if f"{key}.".startswith(f"variants.{own}."))
+            name = max(known, key=len, default=name)
+            if not (setting := setting[name.count(".") :]):
+                return ["variants", name]
             inner = ".".join(setting)
             nested = setting[0] in ("search", "published")
             return ["variants", name, *(_path(inner) if nested else [inner])]

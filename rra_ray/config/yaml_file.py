@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from yaml.reader import ReaderError
 
 from rra_ray.errors import UserError
 
@@ -20,6 +21,8 @@ _SCALARS = {
     "float": r"[-+]?(([0-9]+\.[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|[0-9]+[eE][-+]?[0-9]+)",
     "merge": r"<<",
 }
+# YAML allows tabs around a value, but PyYAML does not.
+_SPACING_TABS = re.compile(r"(?<=[:,])\t+|\t(?=[ \t]{0,200}[#\r\n\0])")
 
 
 class _Loader(yaml.SafeLoader):
@@ -30,21 +33,40 @@ class _Loader(yaml.SafeLoader):
         ]
     }
 
+    def __init__(self, text: str | bytes) -> None:
+        super().__init__(text)
+        self.buffer = _SPACING_TABS.sub(lambda tabs: " " * len(tabs[0]), self.buffer)
+        self._depth = self._values = 0
+
+    def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
+        """Stops at a limit, before the rest is read."""
+        is_key = isinstance(parent, yaml.MappingNode) and index is None
+        self._values += not is_key
+        _check_limits(self._values, self._depth, self.line)
+        self._depth += 1
+        node = super().compose_node(parent, index)
+        self._depth -= 1
+        return node
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         self.flatten_mapping(node)
         # Keys are names, so `1:` and `null:` stay as typed.
         return {key.value: self.construct_object(value, deep) for key, value in node.value}
 
 
+def _check_limits(values: int, depth: int, line: int) -> None:
+    if depth > MAX_DEPTH:
+        raise yaml.YAMLError(f"line {line + 1} is nested more than {MAX_DEPTH} levels deep")
+    if values > MAX_VALUES:
+        raise yaml.YAMLError(f"it holds more than {MAX_VALUES:,} values once aliases are expanded")
+
+
 def _check_nodes(root: yaml.Node) -> None:
-    pending = [(root, 0)]
-    for _ in range(MAX_VALUES):
-        if not pending:
-            return
+    pending, values = [(root, 0)], 0
+    while pending:
         node, depth = pending.pop()
-        line = node.start_mark.line + 1
-        if depth > MAX_DEPTH:
-            raise yaml.YAMLError(f"line {line} is nested more than {MAX_DEPTH} levels deep")
+        values += 1
+        _check_limits(values, depth, node.start_mark.line)
         if isinstance(node, yaml.SequenceNode):
             pending += [(item, depth + 1) for item in node.value]
         elif isinstance(node, yaml.MappingNode):
@@ -57,7 +79,18 @@ def _check_nodes(root: yaml.Node) -> None:
                     raise yaml.YAMLError(f"{where} repeats the key {key.value!r}")
                 seen.add(key.value)
                 pending.append((value, depth + 1))
-    raise yaml.YAMLError(f"it holds more than {MAX_VALUES:,} values once aliases are expanded")
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, ReaderError):
+        return f"it has an unreadable character at position {error.position}; save it as UTF-8 text"
+    if not isinstance(error, yaml.MarkedYAMLError) or not (mark := error.problem_mark):
+        return str(error)
+    if mark.buffer and mark.buffer.startswith("\t", mark.pointer):
+        return f"line {mark.line + 1} has a tab; YAML is indented with spaces"
+    return (
+        str(error).replace('in "<byte string>", ', "at ").replace('in "<unicode string>", ', "at ")
+    )
 
 
 def parse_yaml(text: str | bytes, origin: str) -> Any:
@@ -68,8 +101,8 @@ def parse_yaml(text: str | bytes, origin: str) -> Any:
             return None
         _check_nodes(root)
         return loader.construct_document(root)
-    except (yaml.YAMLError, RecursionError, ValueError, KeyError) as error:
-        raise UserError(f"{origin} is not valid YAML: {error}") from None
+    except (yaml.YAMLError, ValueError, KeyError) as error:
+        raise UserError(f"{origin} is not valid YAML: {_cause(error)}") from None
 
 
 def read_yaml(path: Path) -> dict[str, Any]:

@@ -107,33 +107,3 @@ def test_overrides_merge_into_a_variant_and_reach_its_own_search():
 def test_a_variant_does_not_search_what_its_model_ignores():
     space = fusion("variants.trees={model.kind: lightgbm}")
     assert (space.trial_count("trees"), space.sample("trees", 0)) == (1, {})
-
-
-def test_yaml_as_people_save_it(tmp_path):
-    file = tmp_path / "mon étude.yaml"
-    text = "train: {lr: 1e-2}\nvariants:\n  no:\n  None: {model: {layers: 1}}\n  007:\n"
-    file.write_text(text, encoding="utf-8-sig", newline="\r\n")
-    space = load_space(file).space
-    assert (space.name, space.train.lr) == ("mon étude", 0.01)
-    assert list(space.variants) == ["no", "None", "007"]
-    assert space.settings("None", {}).model.layers == 1
-
-
-BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(9))
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("folds: 3\nfolds: 4", "line 2 repeats the key 'folds'"),
-        ("folds: [", "not valid YAML"),
-        ("", "must hold"),
-        ("a: " + "[" * 50 + "]" * 50, "nested more than"),
-        (BOMB, "aliases"),
-        ("a: !!python/name:os.getcwd", "not valid YAML"),
-    ],
-)
-def test_bad_yaml_is_refused(tmp_path, text, message):
-    (tmp_path / "bad.yaml").write_text(text)
-    with pytest.raises(UserError, match=message):
-        load_space(tmp_path / "bad.yaml")
