@@ -1,0 +1,121 @@
+"""The manual's examples, run on one tiny study. Those that need real data are only parsed."""
+
+import re
+import shlex
+import shutil
+import sys
+from contextlib import chdir
+from types import SimpleNamespace
+
+import pytest
+from click.testing import CliRunner
+
+import rra_ray
+from rra_ray.cli import main
+from rra_ray.config.space_file import load_space
+from rra_ray.search.preflight import check_models
+from tests.docs.examples import ROOT, blocks, commands_in, parse, spans
+
+TINY = {
+    **{"folds": 2, "trials": 1, "train.max_epochs": 1, "asha": "null"},
+    **{"model.width": 8, "model.heads": 2, "model.layers": 1},
+    **{f"variants.{name}": "null" for name in ("saf", "cgrn", "cgrn_sa")},
+}
+RUNS_HERE = re.compile(
+    r"prepare (simulated|table examples/)|(evaluate|explain|report|predict|copy|schema) "
+)
+ON_A_STUDY = ("evaluate", "explain", "report", "predict")
+
+
+def distinct_commands():
+    """The first example of each set of options."""
+    found = {}
+    for example in commands_in([*blocks("sh", "bash", ""), *spans()]):
+        if RUNS_HERE.match(example.text) and "[" not in example.text and parse(example)[1]:
+            words = example.text.split()
+            command = words[:2] if words[0] == "prepare" else words[:1]
+            found.setdefault((*command, *(w for w in words if w.startswith("--"))), example)
+    return list(found.values())
+
+
+def run(*words):
+    result = CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+@pytest.fixture(scope="module")
+def manual(tmp_path_factory):
+    """The README's search, cut down, with stand-ins for the reader's files."""
+    folder = tmp_path_factory.mktemp("manual")
+    data = rra_ray.prepare("simulated", out=folder / "data", stays=300, hours=6)
+    other = rra_ray.prepare("simulated", out=folder / "other", stays=200, hours=6, seed=1)
+    stays = data.read("test", ["stay_id", "age"]).to_pandas()
+    stays.to_csv(folder / "scores.csv", index=False)
+    searches = [c for c in commands_in(blocks("sh")) if re.match(r"tune \S*fusion.*--data", c.text)]
+    budget = [f"--set={key}={value}" for key, value in TINY.items()]
+    with chdir(ROOT):
+        # The last of two values wins.
+        run(*shlex.split(searches[0].text), *budget, "--data", data.path, "--out", folder / "study")
+    return SimpleNamespace(
+        study=folder / "study", data=data.path, other=other.path, scores=folder / "scores.csv"
+    )
+
+
+@pytest.fixture(autouse=True)
+def scratch_folder(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("example", distinct_commands(), ids=str)
+def test_a_command_runs(example, request):
+    command, given = parse(example)
+    stand_ins = {}
+    if command.name in ON_A_STUDY:
+        manual = request.getfixturevalue("manual")
+        files = {"study": manual.study, "scores": manual.scores}
+        files |= dict.fromkeys(("data", "dataset"), manual.other)
+        stand_ins = {given.get(name): file for name, file in files.items()}
+    assert run(*(stand_ins.get(word, word) for word in shlex.split(example.text)))
+
+
+@pytest.mark.parametrize("block", blocks("python"), ids=str)
+def test_a_python_block_runs(block, manual, monkeypatch):
+    def on_the_study(search):
+        def call(space, data=None, *, overrides=None, **options):
+            load_space(space, overrides)
+            tiny = {key: None if value == "null" else value for key, value in TINY.items()}
+            return search(
+                "fusion", manual.data, **options | {"overrides": tiny, "out": manual.study}
+            )
+
+        return call
+
+    prepare = rra_ray.prepare
+
+    def simulated_only(source, *path, **options):
+        if source != "simulated":
+            pytest.skip(f"needs {source} data")
+        return prepare(source, *path, **options)
+
+    stand_ins = {name: on_the_study(getattr(rra_ray, name)) for name in ("tune", "dry_run")}
+    for name, function in (stand_ins | {"prepare": simulated_only}).items():
+        monkeypatch.setitem(vars(rra_ray), name, function)
+    code = re.sub(r'"runs/[^"]*"', repr(str(manual.study)), block.text)
+    code = code.replace('"new-stays"', repr(str(manual.other)))
+    exec(compile(code, block.page, "exec"), {"__name__": "example"})
+
+
+def test_the_own_model_examples_build_and_score(simulated, tmp_path, monkeypatch):
+    for block in blocks("python", "yaml"):
+        if name := re.match(r"# (\w+\.(py|yaml))\n", block.text):
+            (tmp_path / name[1]).write_text(block.text)
+    before = set(sys.modules)
+    for file in (*tmp_path.glob("*.yaml"), tmp_path / "examples/own_model.yaml"):
+        monkeypatch.syspath_prepend(file.parent)
+        check_models(load_space(file, demo=True).space, simulated)
+    own = {file.stem for file in tmp_path.glob("*.py")}
+    assert own and own <= set(sys.modules) - before
+    for name in (*own, "own_parts"):
+        del sys.modules[name]
