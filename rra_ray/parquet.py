@@ -9,7 +9,7 @@ from rra_ray.storage import Location
 
 
 def parquet_bytes(table: pa.Table) -> bytes:
-    pq.write_table(table, sink := pa.BufferOutputStream())
+    pq.write_table(table, sink := pa.BufferOutputStream(), write_page_checksum=True)
     return bytes(sink.getvalue())
 
 
@@ -22,5 +22,8 @@ def read_parquet(path: Location) -> pa.Table:
     try:
         with open_parquet(path) as file:
             return file.read()
-    except pa.ArrowInvalid as error:
+    except (OSError, pa.ArrowInvalid) as error:
+        # Arrow reports a bad page or checksum as an OSError, though without a number.
+        if isinstance(error, FileNotFoundError) or getattr(error, "errno", None):
+            raise
         raise UserError(f"{path} is damaged: {error}") from None

@@ -1,12 +1,21 @@
 """Which stays a dataset holds, and what their label means."""
 
 import re
+from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, NonNegativeFloat, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from rra_ray.config.base import Names, Settings
 
+MAX_DAYS = 3650
 WindowHours = Annotated[int, Field(ge=1, le=720)]
 
 
@@ -14,7 +23,12 @@ def _lower(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+def _split(names: Any) -> Any:
+    return names.split(",") if isinstance(names, str) else names
+
+
 AnyCase = BeforeValidator(_lower)
+ChannelNames = Annotated[tuple[Annotated[str, AnyCase], ...], BeforeValidator(_split)]
 
 
 class Codes(Settings):
@@ -25,20 +39,30 @@ class Codes(Settings):
 
     @field_validator("icd9", "icd10", mode="before")
     @classmethod
-    def _normalise(cls, codes: Any) -> list[str]:
+    def _normalise(cls, codes: Any, info: ValidationInfo) -> list[str]:
         normalised = []
-        for code in codes if isinstance(codes, list | tuple) else [codes]:
+        for code in codes if isinstance(codes, list | tuple) else [codes] if codes else []:
             if isinstance(code, float):
                 raise ValueError(
                     f"{code} was read as a number, which drops final zeros; "
                     "put it in quotes or leave out the dot."
                 )
-            text = re.sub(r"[.\s]", "", str(code)).upper().replace("\u2013", "-")
-            ends = text.split("-")
+            # Papers write the codes that begin 428 as 428.x.
+            ends = [
+                re.sub(r"(?<=[\d.])[X*%]+$", "", end.strip())
+                for end in re.split("[-\u2013]", str(code).upper())
+            ]
+            short = any(re.fullmatch(r"\d\d?(\..*)?", end) for end in ends)
+            if short and info.field_name == "icd9":
+                raise ValueError(
+                    f"{code} may have lost leading zeros; write three digits, as in 038 or 380-389."
+                )
+            ends = [end.replace(".", "") for end in ends]
+            text = "-".join(ends)
             if not re.fullmatch(r"([A-Z]|[A-Z]?\d[A-Z\d]*)(-[A-Z]?\d[A-Z\d]*)?", text):
                 raise ValueError(f"{code!r} is not a code such as 4019 or a range such as 630-679.")
             if ends[0][: len(ends[-1])] > ends[-1]:
-                raise ValueError(f"the range {code} runs backwards.")
+                raise ValueError(f"the range {code} runs backwards; write both ends in full.")
             normalised.append(text)
         return normalised
 
@@ -68,14 +92,24 @@ class Cohort(Settings):
     anchor_year_group: Names | None = None
     merge_stays: bool = True
 
-    horizon_days: Annotated[int, Field(ge=1, le=3650)] | Literal["hospital_stay"] = 30
+    horizon_days: Annotated[int, Field(ge=1, le=MAX_DAYS)] | Literal["hospital_stay"] = 30
     clock: Annotated[Literal["icu_discharge", "hospital_discharge"], AnyCase] = "icu_discharge"
     count_death: bool = True
     exclude_elective_returns: bool = False
 
     window_hours: WindowHours = 48
     window: Annotated[Literal["last", "first"], AnyCase] = "last"
-    channels: Names | None = None
+    channels: ChannelNames | None = None
+
+    @field_validator("horizon_days", mode="wrap")
+    @classmethod
+    def _read_horizon(cls, days: Any, read: Callable[[Any], Any]) -> Any:
+        try:
+            return read(_lower(days))
+        except ValueError:
+            raise ValueError(
+                f"{days!r} is neither `hospital_stay` nor a whole number from 1 to {MAX_DAYS}."
+            ) from None
 
     @model_validator(mode="after")
     def _check(self) -> Self:

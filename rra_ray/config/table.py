@@ -4,12 +4,14 @@ from datetime import date
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import available_timezones
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from rra_ray.config.base import Names, Settings
 from rra_ray.config.cohort import AnyCase
 
 MAX_NEW_CHANNELS = 500
+MAX_NUMBER = 1e15
+"""Models square their inputs as 32-bit floats."""
 
 
 def _listed(value: Any) -> Any:
@@ -18,7 +20,23 @@ def _listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
+def _as_cell(value: Any) -> Any:
+    return "" if value is None else str(value).lower() if isinstance(value, bool) else value
+
+
+def _distinct(replacements: dict[str, Any]) -> dict[str, Any]:
+    first: dict[str, str] = {}
+    for text, value in replacements.items():
+        if replacements[other := first.setdefault(text.strip().lower(), text)] != value:
+            raise ValueError(f"{other!r} and {text!r} match the same cells; keep one.")
+    return replacements
+
+
 _OneOrMore = BeforeValidator(_listed)
+_Recoding = Annotated[
+    dict[str, Annotated[str, BeforeValidator(_as_cell)]], AfterValidator(_distinct)
+]
+_Number = Annotated[float, Field(ge=-MAX_NUMBER, le=MAX_NUMBER)]
 
 
 class Spelling(Settings):
@@ -31,9 +49,12 @@ class Spelling(Settings):
     @field_validator("timezone")
     @classmethod
     def _check_timezone(cls, name: str | None) -> str | None:
-        if name is not None and name not in available_timezones():
+        if name is None:
+            return None
+        zones = {zone.lower(): zone for zone in available_timezones()}
+        if name.lower() not in zones:
             raise ValueError(f"{name!r} is not a time zone such as Europe/Berlin or UTC.")
-        return name
+        return zones[name.lower()]
 
 
 class StaysTable(Settings):
@@ -53,11 +74,12 @@ class StaysTable(Settings):
     hospital_discharge: str | None = None
     death_time: str | None = None
     death_date: str | None = None
+    died_in_hospital: str | None = None
     elective: str | None = None
     hospice: str | None = None
     covariates: Names = ()
     subgroups: Names = ()
-    recode: dict[str, dict[str, str]] = Field(default_factory=dict)
+    recode: dict[str, _Recoding] = Field(default_factory=dict)
 
     @property
     def roles(self) -> dict[str, str]:
@@ -85,7 +107,7 @@ class Measure(Settings):
     name: str
     unit: str | None = None
     scale: Annotated[float, Field(gt=0)] = 1
-    values: dict[str, float] = Field(default_factory=dict)
+    values: Annotated[dict[str, float], AfterValidator(_distinct)] = Field(default_factory=dict)
 
     @model_validator(mode="before")
     @classmethod
@@ -134,8 +156,8 @@ class DiagnosesTable(Settings):
 class NewChannel(Settings):
     unit: str = ""
     normal: float
-    low: float
-    high: float
+    low: _Number
+    high: _Number
     discrete: bool = False
 
     @model_validator(mode="after")
@@ -153,7 +175,7 @@ class TableMapping(Spelling):
     made_up: bool = False
     label_meaning: str | None = None
     follow_up_ends: date | Literal["never"] | None = None
-    transfer_minutes: Annotated[int, Field(ge=0, le=10_080)] = 0
+    transfer_minutes: Annotated[int, Field(ge=0, le=10_080)] | Literal["never"] = 0
     stays: StaysTable
     measurements: Annotated[tuple[MeasurementsTable, ...], _OneOrMore]
     diagnoses: DiagnosesTable | None = None
@@ -181,8 +203,10 @@ class TableMapping(Spelling):
                 "derived labels need follow_up_ends: the last day on which the export would show a "
                 "return or a death, such as 2024-12-31, or `never` if all were followed fully."
             )
-        if self.labels != "derived" and self.transfer_minutes:
-            raise ValueError("rows are joined only for derived labels; remove transfer_minutes.")
+        if self.labels == "derived" and self.label_meaning:
+            raise ValueError("labels are derived, so label_meaning would be ignored; remove it.")
+        if self.labels == "derived" and self.transfer_minutes == "never":
+            raise ValueError("derived labels need transfers joined, or each would be a return.")
         if self.diagnoses and self.diagnoses.admission_id and not self.stays.admission_id:
             raise ValueError("diagnoses are by admission_id, so map stays.admission_id too.")
         return self

@@ -21,8 +21,8 @@ class Database:
     Always: stay_id, patient_id, intime, outtime, and timeline, which is the same for stays whose
     times can be compared (a patient's, or in eICU a hospital stay's).
     Where known: admission_id, hospital_admission, hospital_discharge, death_time, death_date,
-    elective, hospice, dbsource, anchor_year_group, label, followed_until, outcome_known,
-    utc_offset, by which the hospital's clock is ahead of these times, and
+    died_in_hospital, elective, hospice, dbsource, anchor_year_group, label, followed_until,
+    outcome_known, utc_offset, by which the hospital's clock is ahead of these times, and
     merge_gap, the longest break after which this stay continues the one before it.
     """
     static: tuple[StaticFeature, ...]

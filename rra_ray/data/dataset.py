@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Literal
 
 import pyarrow as pa
@@ -19,10 +20,10 @@ _REMEDY = "Copy the dataset again, or make it anew with `rra-ray prepare`."
 class Dataset:
     def __init__(self, path: str | Location) -> None:
         self.path = locate(path)
-        file = self.path / "manifest.json"
+        file = _own(self.path / "manifest.json")
         try:
             content = json.loads(file.read_bytes())
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, RecursionError) as error:
             raise UserError(
                 f"{path} is not a dataset ({error}). Make one with `rra-ray prepare`."
             ) from None
@@ -32,13 +33,13 @@ class Dataset:
 
     @property
     def files(self) -> list[Location]:
-        found = files_under(self.path / "stays")
-        files = [file for file in found if file.name.endswith(".parquet")]
-        sizes = {file.name: found[file] for file in files}
-        for name, _ in sorted(sizes.items() ^ self.manifest.parts.items()):
-            fault = "is not the file that was written" if name in sizes else "is missing"
-            raise UserError(f"{self.path / 'stays' / name} {fault}. {_REMEDY}")
-        return files
+        folder = _own(self.path / "stays")
+        found = {f: size for f, size in files_under(folder).items() if f.name.endswith(".parquet")}
+        written = {folder / name: size for name, size in self.manifest.parts.items()}
+        for file, _ in sorted(found.items() ^ written.items()):
+            fault = "is not the file that was written" if file in found else "is missing"
+            raise UserError(f"{file} {fault}. {_REMEDY}")
+        return [_own(file) for file in found]
 
     def read(self, split: Split | None = None, columns: Sequence[str] | None = None) -> pa.Table:
         """The stays, one a row, in order of `stay_id`."""
@@ -56,6 +57,13 @@ class Dataset:
             write_atomically(target / "stays" / file.name, file.read_bytes())
         write_atomically(target / "manifest.json", (self.path / "manifest.json").read_bytes())
         return Dataset(target)
+
+
+def _own(file: Location) -> Location:
+    """Someone else's dataset must not lead to the reader's other files."""
+    if isinstance(file, Path) and file.is_symlink():
+        raise UserError(f"{file} is a link, and a dataset must hold its own files. {_REMEDY}")
+    return file
 
 
 def read_part(file: Location, split: Split | None, columns: Sequence[str] | None) -> pa.Table:

@@ -49,7 +49,9 @@ def ethnic_group(text: str) -> str:
     return next(groups, "Other")
 
 
-def insurance_group(text: str) -> str:
+def insurance_group(text: str) -> str | None:
+    if not text:
+        return None
     return text.title() if text.title() in INSURANCE.categories else "Other"
 
 

@@ -11,10 +11,9 @@ from filelock import FileLock, Timeout
 
 from rra_ray.bucket import BucketPath
 from rra_ray.data.dataset import Dataset
+from rra_ray.data.manifest import PART_NAME
 from rra_ray.errors import UserError
 from rra_ray.storage import files_under, remove_folder
-
-_PART = re.compile(r"part-\d+\.parquet")
 
 
 @contextmanager
@@ -22,7 +21,8 @@ def uploading(out: BucketPath) -> Iterator[Path]:
     """Yield an empty private folder, which is copied to `out` if the block succeeds."""
     # Parts without a manifest are what an interrupted upload leaves.
     if any(
-        file.parent != out / "stays" or not _PART.fullmatch(file.name) for file in files_under(out)
+        file.parent != out / "stays" or not re.fullmatch(PART_NAME, file.name)
+        for file in files_under(out)
     ):
         raise UserError(
             f"{out} is not empty, and a bucket cannot replace a dataset in one step. "
@@ -37,7 +37,8 @@ def uploading(out: BucketPath) -> Iterator[Path]:
 @contextmanager
 def replacing(out: Path) -> Iterator[Path]:
     """Yield an empty private folder, which takes the place of `out` if the block succeeds."""
-    out = out.resolve()
+    if out.is_mount():
+        raise UserError(f"{out} is a mount point, which cannot be replaced; give a folder in it.")
     _check_replaceable(out)
     work = out.with_name(f".{out.name}.partial")
     new, old = work / "new", work / "old"

@@ -39,6 +39,8 @@ class EventTable:
     stay: str | None = None
     patient: str | None = None
     item: str | None = None
+    label: str | None = None
+    """Names the item of a row whose `item` says only "Value"."""
     value: str | None = None
     text: str | None = None
     """Holds the words, where `value` holds only numbers."""
@@ -84,6 +86,9 @@ class _Scan:
         table = self._table
         if table.item:
             item = rows.lookup(table.item, self._item_numbers, -1).astype(np.int64)
+            if table.label and table.label in rows:
+                vague = rows.lookup(table.item, {"Value": 1}, 0) == 1
+                item[vague] = rows.where(vague).lookup(table.label, self._item_numbers, -1)
             rows, item = rows.where(item >= 0), item[item >= 0]
             self._found.seen.update(np.flatnonzero(np.bincount(item)).tolist())
         else:
@@ -101,7 +106,7 @@ class _Scan:
             columns = [(i.name, np.full(len(rows), number)) for number, i in enumerate(table.items)]
         for column, item in columns:
             # Cells outside the cohort are read too, as they show which decimal mark is in use.
-            values = rows.parse(column, rows.reading.numbers)[keep]
+            values = rows.numbers_or_texts(column)[keep]
             values = self._convert(rows.where(keep), column, item[keep], values)
             self._grid.add(stay, self._channel[item[keep]], second, values)
 

@@ -20,7 +20,9 @@ class Extra:
     def __init__(self, path: Path, covariates: Sequence[str]) -> None:
         self._path = path
         header = TableFile(path, ["stay_id", *covariates]).header
-        names = [name.strip() for name in header.names if column_key(name) not in ("stayid", "")]
+        names = [
+            name.strip(' "') for name in header.names if column_key(name) not in ("stayid", "")
+        ]
         chosen = set(map(column_key, covariates))
         covariates = [name for name in names if column_key(name) in chosen]
         subgroups = [name for name in names if name not in covariates]
@@ -38,7 +40,7 @@ class Extra:
         names |= {channel.name for channel in draft.channels}
         for name in sorted(names & set(self._frame.columns)):
             raise UserError(f"{self._path}: the dataset already has a column {name}; rename it.")
-        notes = list(draft.notes)
+        notes = [*draft.notes, *self._rows.reading.notes]
         return replace(
             draft,
             static=draft.static + self._static,

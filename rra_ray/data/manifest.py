@@ -1,6 +1,6 @@
 """What `manifest.json` says about a dataset."""
 
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import Field
 
@@ -8,6 +8,7 @@ from rra_ray.config.base import Settings
 from rra_ray.data.schema import Channel, Schema, StaticFeature
 
 FORMAT_VERSION = 1
+PART_NAME = r"part-\d+\.parquet"
 
 
 class FlowStep(Settings):
@@ -52,7 +53,7 @@ class Manifest(Settings):
     coverage: dict[str, Coverage] = Field(default_factory=dict)
     notes: tuple[str, ...] = ()
     """What a reader of the counts should know about this source."""
-    parts: dict[str, int] = Field(default_factory=dict)
+    parts: dict[Annotated[str, Field(pattern=f"^{PART_NAME}$")], int] = Field(default_factory=dict)
     """The size in bytes of each file in `stays/`."""
     fingerprint: str
     """A hash of the stays' content."""

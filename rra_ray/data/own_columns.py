@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rra_ray.data.schema import StaticFeature
+from rra_ray.data.tables.cells import BLANK_TEXTS
 from rra_ray.data.tables.rows import Rows, fold
 from rra_ray.errors import UserError
 
@@ -20,7 +21,16 @@ def dataset_name(column: str) -> str:
 
 def read_categories(rows: Rows, column: str, usual: Sequence[str] = ()) -> "pd.Series[str]":
     """Texts that differ only in case or spacing become one: the usual or commonest spelling."""
-    text = rows.text(column).str.normalize("NFC")
+    written = pd.Series(rows.parse(column, np.array), dtype="str").str.normalize("NFC")
+    # Beside a plus, a minus is a result.
+    signs = written.isin(["-"] if (written == "+").any() else [])
+    kept = signs | rows.filled(column, BLANK_TEXTS)
+    text = written.where(kept, "")
+    if blanks := sorted(set(written[~kept]) - {""}):
+        rows.reading.notes.append(
+            f"In {column}, {', '.join(map(repr, blanks))} is read as a blank; "
+            "give it another name if it is a category."
+        )
     rarest_first = text.value_counts().sort_index().sort_values(kind="stable").index
     texts = [*rarest_first, *usual]
     keys = dict(zip(texts, fold(texts).to_pylist(), strict=True))
@@ -62,5 +72,5 @@ def read_own_columns(
 
 def _mostly_numbers(rows: Rows, column: str) -> bool:
     """If so, a stray text is a mistake to report, not a reason to make categories of numbers."""
-    values = rows.parse(column, rows.reading.numbers)
+    values = rows.numbers_or_texts(column)
     return bool(np.isfinite(values).sum() >= np.isinf(values).sum())

@@ -20,7 +20,7 @@ from rra_ray.data.sources.simulated import read_simulated
 from rra_ray.data.sources.table import read_table
 from rra_ray.data.writer import write_dataset
 from rra_ray.errors import UserError
-from rra_ray.storage import local_path, locate
+from rra_ray.storage import Location, local_path, locate
 
 DEFAULT_SIMULATED_STAYS = 2000
 _MIMIC_VERSIONS = {"mimic3": 3, "mimic4": 4}
@@ -44,8 +44,6 @@ def prepare(
 
     The arguments are those of `rra-ray prepare`. `channels` and `hours` override the cohort's.
     """
-    if isinstance(channels, str):
-        channels = [name.strip() for name in channels.split(",")]
     files = {"path": path, "cohort": cohort, "extra": extra}
     given = {"channels": channels, "hours": hours, "stays": stays, "seed": seed}
     options = PrepareOptions.parse(
@@ -53,20 +51,26 @@ def prepare(
         | {name: str(file) for name, file in files.items() if file is not None},
         "prepare",
     )
-    location = None if path is None else local_path(path)
+    try:
+        return _build(options, locate(out), progress)
+    except OSError as error:
+        raise UserError(f"Could not prepare {out}: {error}") from error
+
+
+def _build(options: PrepareOptions, out: Location, progress: Progress) -> Dataset:
+    location = None if options.path is None else local_path(options.path)
     if location and not location.exists():
         raise UserError(f"There is no file or folder {location}.")
-    own_columns = Extra(local_path(extra), options.covariates) if extra else None
-    target = locate(out)
-    destination = target.resolve() if isinstance(target, Path) else target
-    staging = replacing(destination) if isinstance(destination, Path) else uploading(destination)
+    own_columns = Extra(local_path(options.extra), options.covariates) if options.extra else None
+    out = out.resolve() if isinstance(out, Path) else out
+    staging = replacing(out) if isinstance(out, Path) else uploading(out)
     with staging as folder, TemporaryFile(dir=folder) as scratch:
         request = Request(
             options.source, location, options.channels, options.hours, scratch, progress
         )
         draft = _read(request, options)
         write_dataset(own_columns.join(draft) if own_columns else draft, folder, progress)
-    return Dataset(destination)
+    return Dataset(out)
 
 
 def _read(request: Request, options: PrepareOptions) -> Draft:

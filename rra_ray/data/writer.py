@@ -1,18 +1,17 @@
 """From a draft to the files of a dataset."""
 
-import os
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from rra_ray.data.draft import Draft
 from rra_ray.data.progress import Progress
 from rra_ray.data.split import assign_splits
 from rra_ray.data.tally import Tally
+from rra_ray.parquet import parquet_bytes
 from rra_ray.storage import write_atomically
 
 
@@ -28,10 +27,7 @@ def write_dataset(draft: Draft, folder: Path, progress: Progress) -> None:
         for channel, grid_NT in zip(draft.channels, part.grid_CNT, strict=True):
             table = table.append_column(channel.name, _hourly_lists(grid_NT))
         path = folder / "stays" / f"part-{index:05d}.parquet"
-        with path.open("wb") as file:
-            pq.write_table(table, file, write_page_checksum=True)
-            file.flush()
-            os.fsync(file.fileno())
+        write_atomically(path, parquet_bytes(table))
         sizes[path.name] = path.stat().st_size
         written += len(table)
         progress("Writing stays", written, total)

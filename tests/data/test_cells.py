@@ -37,6 +37,19 @@ def test_day_and_month_are_never_guessed():
         instants("31/01/2024 10:00", "01/31/2024 10:00")
 
 
+def test_a_short_year_comes_last_unless_it_is_said_to_come_first():
+    assert instants("24-Jan-15 10:00") == [datetime(2015, 1, 24, 10)]
+    assert instants("24-Jan-15 10:00", order="year_first") == [datetime(2024, 1, 15, 10)]
+
+
+@pytest.mark.parametrize(
+    ("local", "utc"),
+    [("2024-03-31 02:30", "2024-03-31 01:00"), ("2024-10-27 02:30", "2024-10-27 01:30")],
+)
+def test_the_hours_that_clocks_skip_and_repeat(local, utc):
+    assert instants(local, timezone="Europe/Berlin") == [datetime.fromisoformat(utc)]
+
+
 def test_an_order_shown_by_one_batch_holds_for_the_next():
     parser = TimeParser(None, None)
     parser.instants(pa.array(["01/31/2024 10:00"]))
@@ -49,7 +62,17 @@ def test_zones_become_utc():
     assert set(read) == {datetime(2024, 7, 1, 12)}
 
 
-@pytest.mark.parametrize("text", ["45306.35", "2024-01-31", "2024-01-31 10:00 EST", "10:00"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "45306.35",
+        "2024-01-31",
+        "2024-01-31 10:00 EST",
+        "10:00",
+        "2024-01-31 24:30",
+        "2024-01-31 14:00 AM",
+    ],
+)
 def test_what_is_not_an_instant_is_refused(text):
     with pytest.raises(CellError):
         instants(text)

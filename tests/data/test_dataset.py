@@ -1,4 +1,5 @@
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import pyarrow as pa
 import pytest
 
 from rra_ray import Dataset, UserError, prepare
+from rra_ray.parquet import parquet_bytes, read_parquet
 from tests.data.made_up_mimic import HEART_RATE, Stay, at, build, by_stay, chart, tables
 
 
@@ -77,6 +79,45 @@ def test_a_missing_or_damaged_part_is_named(dataset, damage, message):
     file.write_bytes(damage(file.read_bytes())) if damage else file.unlink()
     with pytest.raises(UserError, match=f"part-00000.parquet .*{message}"):
         dataset.read()
+
+
+def test_any_parquet_file_of_ours_shows_damage(tmp_path):
+    content = parquet_bytes(pa.table({"risk": np.random.default_rng(0).random(500)}))
+    (tmp_path / "risks.parquet").write_bytes(flip_a_page(content))
+    with pytest.raises(UserError, match="is damaged"):
+        read_parquet(tmp_path / "risks.parquet")
+
+
+def test_a_stray_copy_of_a_part_is_not_read_as_more_stays(dataset):
+    shutil.copytree(dataset.path / "stays", dataset.path / "stays" / "backup")
+    with pytest.raises(UserError, match=r"backup/part-00000\.parquet is not the file"):
+        dataset.read()
+
+
+@pytest.mark.parametrize("name", ["manifest.json", "stays", "stays/part-00000.parquet"])
+def test_a_dataset_cannot_link_to_other_files(dataset, tmp_path, name):
+    (dataset.path / name).symlink_to((dataset.path / name).rename(tmp_path / "private"))
+    with pytest.raises(UserError, match="is a link"):
+        Dataset(dataset.path).read()
+
+
+def test_a_manifest_cannot_name_a_file_elsewhere(dataset):
+    file = dataset.path / "manifest.json"
+    file.write_text(file.read_text().replace("part-00000", "../../part-00000"))
+    with pytest.raises(UserError, match="should match pattern"):
+        Dataset(dataset.path)
+
+
+def test_a_folder_that_cannot_be_written_is_a_user_error(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(UserError, match=r"Could not prepare .*file/out: .*Not a directory"):
+        simulated(tmp_path / "file" / "out")
+
+
+def test_a_mount_point_is_refused_before_any_work(tmp_path, monkeypatch):
+    monkeypatch.setattr("pathlib.Path.is_mount", lambda path: path == tmp_path)
+    with pytest.raises(UserError, match="is a mount point"):
+        simulated(tmp_path)
 
 
 def test_a_newer_format_is_refused(dataset):

@@ -25,12 +25,14 @@ def unit(id_, start, end, admission=1, kind="admit", **facts):
 
 @pytest.fixture
 def build(tmp_path):
-    def build(*units, charted=(), diagnoses=(), **options):
+    def build(*units, charted=(), labels="", diagnoses=(), **options):
         nursing = ["nursingchartoffset", "nursingchartcelltypevalname", "nursingchartvalue"]
         stay = "patientunitstayid"
         frames = {
             "patient": pd.DataFrame(units),
-            "nurseCharting": pd.DataFrame(charted, columns=[stay, *nursing]),
+            "nurseCharting": pd.DataFrame(charted, columns=[stay, *nursing]).assign(
+                nursingchartcelltypevallabel=labels
+            ),
             "lab": pd.DataFrame(columns=[stay, "labresultoffset", "labname", "labresult"]),
             "diagnosis": pd.DataFrame(diagnoses, columns=[stay, "icd9code"]),
         }
@@ -58,6 +60,19 @@ def test_a_transfer_between_icus_is_one_stay_with_both_clocks(build):
     assert by_stay(dataset, "label") == {1: 0}
     assert by_stay(dataset, "heart_rate")[1][-3:] == [70, None, 90]
     assert dataset.manifest.coverage["gcs_total"].implausible == 1
+
+
+def test_a_reading_named_value_is_known_by_its_label(build):
+    readings = {
+        "Best Eye Response": "3-->(E3) to speech",
+        "Motor Response": 6,
+        "Best Verbal Response": "Trached or intubated",
+        "MAP (mmHg)": 71,
+        "CVP (mmHg)": 9,
+    }
+    charted = [(1, 590, "Value", value) for value in readings.values()]
+    dataset = build(unit(1, 0, 600), charted=charted, labels=list(readings))
+    assert [by_stay(dataset, name)[1][-1] for name in ("gcs_total", "mean_bp")] == [10, 71]
 
 
 def test_a_ward_death_is_positive_and_unit_deaths_and_unknown_ends_are_excluded(build):

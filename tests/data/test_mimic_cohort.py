@@ -141,6 +141,52 @@ def test_the_horizon_can_be_the_hospital_stay(labels):
     assert labels(*stays, cohort={"horizon_days": "hospital_stay"}) == {1: 1, 2: 0, 3: 0}
 
 
+@pytest.mark.parametrize(
+    ("facts", "label"),
+    [
+        ({"dod": at(5)}, 0),
+        ({"deathtime": at(5, "22:00")}, 1),
+        ({"deathtime": at(6, "01:00")}, 1),
+    ],
+)
+def test_a_hospital_death_is_one_that_the_admission_records(labels, facts, label):
+    stay = Stay(1, facts={"dischtime": at(5, "09:00")} | facts)
+    assert labels(stay, cohort={"horizon_days": "hospital_stay"}) == {1: label}
+
+
+def test_a_death_in_a_new_admission_on_the_day_of_discharge_is_not_in_the_hospital_stay(labels):
+    first = Stay(1, facts={"dischtime": at(5, "09:00")})
+    second = Stay(2, at(5, "18:00"), at(5, "22:00"), facts={"deathtime": at(5, "22:00")})
+    assert labels(first, second, cohort={"horizon_days": "hospital_stay"}) == {1: 0}
+
+
+def test_a_hospital_death_may_have_a_flag_and_no_time(tmp_path):
+    frames = tables([Stay(1), BYSTANDER])
+    frames["admissions"] = frames["admissions"].assign(hospital_expire_flag=[1, 0])
+    dataset = build(tmp_path, frames, cohort={"horizon_days": "hospital_stay"})
+    assert by_stay(dataset, "label") == {1: 1, 99: 0}
+
+
+@pytest.mark.parametrize(
+    ("version", "era", "days"), [(3, {}, 90), (3, {"dbsource": "carevue"}, 1460), (4, {}, 365)]
+)
+def test_no_horizon_outruns_the_record_of_deaths(labels, version, era, days):
+    stay = Stay(1, facts=era | {"dod": at(days)})
+    assert labels(stay, version=version, cohort=era | {"horizon_days": days}) == {1: 1}
+    with pytest.raises(UserError, match=f"deaths for only {days} days"):
+        labels(stay, version=version, cohort=era | {"horizon_days": days + 1})
+
+
+def test_an_overlooked_icd_version_is_noted(cohort_of):
+    stays = Stay(1), Stay(2, patient=2, codes=(("I10", 10),))
+    (note,) = cohort_of(*stays, version=4, cohort={"diagnoses": {"icd9": [401]}}).manifest.notes
+    assert "lists no icd10 codes" in note
+
+
+def test_a_blank_insurance_is_missing(cohort_of):
+    assert by_stay(cohort_of(Stay(1, facts={"insurance": ""})), "insurance") == {1: None}
+
+
 def test_death_can_be_left_out_of_the_label(cohort_of):
     dataset = cohort_of(Stay(1, facts={"dod": at(5)}), cohort={"count_death": False})
     assert by_stay(dataset, "label") == {1: 0}
@@ -200,6 +246,8 @@ def test_mimic4_v1_refuses_a_label_of_death_after_discharge(tmp_path):
         ({"diagnoses": {"icd9": ["679-630"]}}, "runs backwards"),
         ({"anchor_year_group": "2014 - 2016"}, "needs anchor_year_group"),
         ({"dbsource": "metavison"}, "nearest valid one is 'metavision'"),
+        ({"merge_stays": False}, "already joined"),
+        ({"horizon_days": "hospital_stay", "clock": "hospital_discharge"}, "clock cannot apply"),
         ({"min_age": 80}, r"No stay is left(.|\n)* 0  Aged 80 or over"),
     ],
 )

@@ -1,14 +1,12 @@
 import shlex
-from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
 from rra_ray.cli import main
 from rra_ray.data.cohort.load import load_cohort
+from tests.data.made_up_export import EXAMPLES
 from tests.data.made_up_mimic import HEART_RATE, Stay, at, chart, tables, write
-
-EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 @pytest.fixture

@@ -1,43 +1,10 @@
 import re
-import shutil
-from pathlib import Path
 
 import pandas as pd
 import pytest
 
-from rra_ray import UserError, prepare
-
-EXAMPLES = Path(__file__).parents[2] / "examples"
-FILES = ("stays.csv", "vitals.csv", "labs.csv", "diagnoses.csv")
-
-
-class Export:
-    """A copy of the made-up example, to edit."""
-
-    def __init__(self, folder):
-        self.folder = shutil.copytree(EXAMPLES / "table", folder / "mon export é")
-
-    def edit(self, name, pattern, replacement):
-        text, count = re.subn(pattern, replacement, (self.folder / name).read_text("utf-8"))
-        assert count
-        (self.folder / name).write_text(text, "utf-8")
-        return self
-
-    def prepare(self, **options):
-        return prepare("table", self.folder / "mapping.yaml", out=self.folder / "out", **options)
-
-    def stays(self, **options):
-        return {row["stay_id"]: row for row in self.prepare(**options).read().to_pylist()}
-
-
-@pytest.fixture
-def export(tmp_path):
-    return Export(tmp_path)
-
-
-@pytest.fixture(scope="module")
-def clean(tmp_path_factory):
-    return Export(tmp_path_factory.mktemp("clean")).prepare().manifest
+from rra_ray import UserError
+from tests.data.made_up_export import FILES
 
 
 def test_the_example_gives_what_its_rows_say(export):
@@ -159,6 +126,59 @@ def test_back_to_back_rows_are_a_transfer(export):
     assert "ICD10:J189" in stays["E01"]["codes"]
 
 
+def supplied(export, **labels):
+    export.edit("stays.csv", "2024-01-28 22:10", "2024-01-17 14:05")
+    settings = "labels: supplied\nlabel_meaning: delirium\ntransfer_minutes: 5"
+    return export.map_column("label", 0, **labels).edit("mapping.yaml", "labels: derived", settings)
+
+
+@pytest.mark.parametrize("first", ["", 1])
+def test_a_transfer_is_one_stay_under_supplied_labels(export, first):
+    stays = supplied(export, E01=first, E02=1).stays()
+    assert (stays["E01"]["label"], stays["E01"]["heart_rate"][-1], "E02" in stays) == (1, 81, False)
+
+
+def test_rival_labels_of_one_stay_are_refused_unless_rows_are_kept_apart(export):
+    with pytest.raises(UserError, match="rows E01, E02 are one ICU stay"):
+        supplied(export, E01=1).prepare()
+    stays = export.edit("mapping.yaml", "minutes: 5", "minutes: never").stays()
+    assert (stays["E01"]["label"], stays["E02"]["label"]) == (1, 0)
+
+
+def test_stays_to_score_are_cut_as_those_to_train_on(export):
+    trained = export.edit("stays.csv", "2024-01-28 22:10", "2024-01-17 14:00").stays()
+    scored = export.edit("mapping.yaml", "labels: derived", "labels: none").stays()
+    assert scored["E01"] == trained["E01"] | {"label": None}
+
+
+def test_supplied_labels_refuse_the_users_own_clock_but_not_a_presets(export):
+    assert supplied(export).prepare(cohort="lin2019").manifest.label == "delirium"
+    with pytest.raises(UserError, match="clock cannot apply"):
+        export.prepare(cohort=export.cohort("clock: hospital_discharge"))
+
+
+@pytest.mark.parametrize(
+    ("discharge", "death", "flag", "label"),
+    [
+        ("10:00", "10:00", None, 1),
+        ("10:00", "21:00", None, 0),
+        ("00:00", "21:00", None, 1),
+        ("10:00", "10:20", "yes", 1),
+        ("10:00", None, None, 1),
+        ("10:00", None, "no", 0),
+    ],
+)
+def test_a_death_on_the_day_of_hospital_discharge(export, discharge, death, flag, label):
+    export.map_column("admission_id", 1)
+    export.map_column("hospital_discharge", f"2024-03-08 {discharge}")
+    if death:
+        export.map_column("death_time", E04=f"2024-03-08 {death}")
+    if flag:
+        export.map_column("died_in_hospital", "no", E04=flag)
+    stays = export.stays(cohort=export.cohort("horizon_days: Hospital_Stay"))
+    assert stays["E04"]["label"] == label
+
+
 def test_a_short_break_is_a_return_unless_it_is_called_a_transfer(export):
     export.edit("stays.csv", "2024-01-28 22:10", "2024-01-17 14:05")
     assert export.stays()["E01"]["outcome"] == "return"
@@ -175,11 +195,8 @@ def test_a_death_in_the_last_row_of_a_transfer_counts(export, died, outcome):
 
 def test_a_hospice_in_the_last_row_of_a_transfer_counts(export):
     export.edit("stays.csv", "2024-01-28 22:10", "2024-01-17 14:00")
-    export.edit("stays.csv", r"\n", ",no\n").edit("stays.csv", "ward,no", "ward,hospice")
-    export.edit("stays.csv", "(E02.*)no", r"\1yes")
-    export.edit("mapping.yaml", "  sex: sex", "  hospice: hospice")
-    (export.folder / "cohort.yaml").write_text("exclude_hospice: true")
-    assert set(export.stays(cohort=export.folder / "cohort.yaml")) == {"E03", "E04", "E05", "E07"}
+    cohort = export.map_column("hospice", "no", E02="yes").cohort("exclude_hospice: true")
+    assert set(export.stays(cohort=cohort)) == {"E03", "E04", "E05", "E07"}
 
 
 @pytest.mark.parametrize("zone", ["Australia/Sydney", "America/Los_Angeles", "+11:00", "-08:00"])
@@ -220,9 +237,9 @@ def test_a_placeholder_date_is_a_blank(export, day):
 
 @pytest.mark.parametrize(("version", "code"), [("icd9", "I10"), ("icd10", "4019")])
 def test_a_code_under_the_wrong_version_is_refused(export, version, code):
-    (export.folder / "cohort.yaml").write_text(f"exclude_diagnoses: {{{version}: [{code}]}}")
+    cohort = export.cohort(f"exclude_diagnoses: {{{version}: [{code}]}}")
     with pytest.raises(UserError, match=f"{code} is not an {version} code"):
-        export.prepare(cohort=export.folder / "cohort.yaml")
+        export.prepare(cohort=cohort)
 
 
 def test_the_number_given_to_a_text_is_in_the_unit_of_its_file(export):

@@ -8,7 +8,7 @@ from rra_ray.data.cohort.codes import codes_by_stay
 from rra_ray.data.cohort.labels import describe_label, with_deaths, with_labels
 from rra_ray.data.cohort.load import preset_name
 from rra_ray.data.cohort.merge import merge, merged_ids
-from rra_ray.data.cohort.rules import check_supported, rules
+from rra_ray.data.cohort.rules import check_supported, review_codes, rules
 from rra_ray.data.database import Database
 from rra_ray.data.draft import Draft
 from rra_ray.data.events import read_events
@@ -21,6 +21,7 @@ from rra_ray.errors import UserError
 
 def build_draft(database: Database, cohort: Cohort, request: Request) -> Draft:
     check_supported(cohort, database)
+    notes = [*database.notes, *review_codes(cohort, database.diagnoses)]
     names = choose_channels(cohort.channels or [database.default_channels], database.variables)
     window = Window(cohort.window_hours, from_discharge=cohort.window == "last")
     grid = HourlyGrid([database.variables[name] for name in names], window, request.scratch)
@@ -47,7 +48,7 @@ def build_draft(database: Database, cohort: Cohort, request: Request) -> Draft:
         stays["codes"] = codes_by_stay(stays["stay_id"], diagnoses)
 
     findings = read_events(tables, Windows(stays, rows, window), grid, request.progress)
-    notes = [*database.notes, *database.review(findings, grid)]
+    notes += database.review(findings, grid)
     if cohort.exclude_unmeasured:
         stays = stays[grid.measured(len(stays))]
         flow.append(("With a measurement in the window", len(stays)))

@@ -39,17 +39,31 @@ def with_labels(stays: pd.DataFrame, cohort: Cohort) -> pd.DataFrame:
     following = _next_stay(stays, cohort)
     if cohort.horizon_days == "hospital_stay":
         returned = following["admission_id"] == stays["admission_id"]
-        # The recorded times of a death and of its discharge can differ by hours.
-        died = stays["death_time"].dt.normalize() <= until
+        died = _died_in_hospital(stays)
     else:
         arrival = following["intime"]
         if cohort.clock == "hospital_discharge" and "hospital_admission" in stays:
             arrival = following["hospital_admission"].fillna(arrival)
         returned = arrival <= until
-        died = stays["death_time"] <= until
-    died = (died | (stays["death_date"] <= until)) & cohort.count_death
+        died = _died_by(stays, until)
+    died = died & cohort.count_death
     outcome = pd.Series(None, stays.index, "str").mask(died, "death").mask(returned, "return")
     return stays.assign(label=outcome.notna().astype("int8"), outcome=outcome)
+
+
+def _died_by(stays: pd.DataFrame, until: "pd.Series[pd.Timestamp]") -> "pd.Series[bool]":
+    return stays["death_time"].fillna(stays["death_date"]) <= until
+
+
+def _died_in_hospital(stays: pd.DataFrame) -> "pd.Series[bool]":
+    # The recorded times of a death and of its discharge can differ by hours, so a flag is better.
+    if "died_in_hospital" in stays:
+        return stays["died_in_hospital"]
+    discharge = stays["hospital_discharge"]
+    clock = discharge + stays["utc_offset"]
+    # A discharge at midnight is a date without its time.
+    day_ends = discharge + np.timedelta64(86_399, "s")
+    return _died_by(stays, discharge.mask(clock == clock.dt.normalize(), day_ends))
 
 
 def _next_stay(stays: pd.DataFrame, cohort: Cohort) -> pd.DataFrame:

@@ -20,7 +20,9 @@ def load_cohort(choice: str, overrides: dict[str, Any]) -> Cohort:
     if base not in PRESETS:
         raise UserError(f"{file}: base is {base!r}, which is no preset. {nearest(base, PRESETS)}")
     given = {key: value for key, value in overrides.items() if value is not None}
-    return Cohort.parse(read_yaml(PRESETS[base]) | values | given, str(file))
+    cohort = Cohort.parse(read_yaml(PRESETS[base]) | values | given, str(file))
+    # A preset's keys do not count as set: only the user's own are refused where they cannot apply.
+    return Cohort.model_construct(set() if file in PRESETS.values() else {*values}, **dict(cohort))
 
 
 def preset_name(cohort: Cohort) -> str | None:

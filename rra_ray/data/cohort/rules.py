@@ -29,7 +29,10 @@ def check_supported(cohort: Cohort, database: Database) -> None:
         "clock": (derived and cohort.clock == "hospital_discharge", ["hospital_discharge"]),
         "horizon_days": (derived and within_stay, ["admission_id", "hospital_discharge"]),
         "count_death": (derived and cohort.count_death, ["death_time or death_date"]),
-        "exclude_elective_returns": (cohort.exclude_elective_returns, ["elective", "admission_id"]),
+        "exclude_elective_returns": (
+            derived and cohort.exclude_elective_returns,
+            ["elective", "admission_id"],
+        ),
     }
     known = {*database.stays.columns, *(() if database.diagnoses is None else ["diagnoses"])}
     for setting, (used, columns) in needs.items():
@@ -39,11 +42,26 @@ def check_supported(cohort: Cohort, database: Database) -> None:
                     f"The cohort's {setting} needs {column}, which this source does not give. "
                     "Supply it, or change that setting in a cohort file."
                 )
-    for setting in ("horizon_days", "count_death", "exclude_elective_returns"):
+    for setting in ("horizon_days", "clock", "count_death", "exclude_elective_returns"):
         if database.labels == "supplied" and setting in cohort.model_fields_set:
             raise UserError(f"The labels are supplied, so the cohort's {setting} cannot apply.")
+    if within_stay and cohort.clock != "icu_discharge" and "clock" in cohort.model_fields_set:
+        raise UserError("The horizon is the hospital stay, so the cohort's clock cannot apply.")
     if max(cohort.min_age or 0, cohort.max_age or 0) > MAX_AGE:
         raise UserError(f"Ages above {MAX_AGE} are read as {MAX_AGE}, so no limit can be higher.")
+
+
+def review_codes(cohort: Cohort, diagnoses: pd.DataFrame | None) -> Iterator[str]:
+    """Note the ICD version that a list of codes overlooks, and refuse one that sees none."""
+    codes = () if diagnoses is None else diagnoses["code"].dropna().unique()
+    used = {code.partition(":")[0].lower() for code in codes}
+    for setting in ("diagnoses", "exclude_diagnoses"):
+        listed = getattr(cohort, setting)
+        if overlooked := {version for version in used if listed and not getattr(listed, version)}:
+            fault = f"The cohort's {setting} lists no {min(overlooked)} codes"
+            if overlooked == used:
+                raise UserError(f"{fault}, and the source has no others; add them.")
+            yield f"{fault}, so the source's {min(overlooked)} codes match nothing."
 
 
 def rules(

@@ -34,6 +34,14 @@ _CHANNELS = {
         "Motor": "gcs_motor",
         "Verbal": "gcs_verbal",
         "GCS Total": "gcs_total",
+        # Some hospitals name every reading "Value", and tell them apart by these labels.
+        "Pulse": "heart_rate",
+        "SpO2": "oxygen_saturation",
+        **dict.fromkeys(["MAP (mmHg)", "Arterial Line MAP (mmHg)"], "mean_bp"),
+        **dict.fromkeys(["Best Eye Response", "Eye Opening"], "gcs_eye"),
+        **dict.fromkeys(["Best Motor Response", "Motor Response"], "gcs_motor"),
+        **dict.fromkeys(["Best Verbal Response", "Verbal Response"], "gcs_verbal"),
+        "Score (Glasgow Coma Scale)": "gcs_total",
     },
     "lab": {"glucose": "glucose", "bedside glucose": "glucose", "pH": "ph", "FiO2": "fio2"},
     "vitalPeriodic": {
@@ -45,6 +53,31 @@ _CHANNELS = {
     },
     "vitalAperiodic": {f"noninvasive{kind.lower()}": name for kind, name in _PRESSURES.items()},
     "patient": {"admissionheight": "height", "admissionweight": "weight"},
+}
+_LABEL = "nursingchartcelltypevallabel"
+# The wordings of each score, from 1 upwards.
+_WORDINGS = {
+    "Best Eye Response": [
+        ["1-->(E1) none"],
+        ["2-->(E2) to pain"],
+        ["3-->(E3) to speech"],
+        ["4-->(E4) spontaneous"],
+    ],
+    "Best Motor Response": [
+        ["1-->(M1) none", "Flaccid"],
+        ["2-->(M2) extension to pain", "Abnormal extension"],
+        ["3-->(M3) flexion to pain", "Abnormal flexion"],
+        ["4-->(M4) withdraws from pain", "Withdraws"],
+        ["5-->(M5) localizes pain", "Localizes to noxious stimuli"],
+        ["6-->(M6) obeys commands", "Obeys simple commands"],
+    ],
+    "Best Verbal Response": [
+        ["1-->(V1) none", "Trached or intubated"],
+        ["2-->(V2) incomprehensible speech", "Incomprehensible sounds"],
+        ["3-->(V3) inappropriate words", "Inappropriate words"],
+        ["4-->(V4) confused", "Confused"],
+        ["5-->(V5) oriented", "Oriented"],
+    ],
 }
 # Each table's columns of time, item and value.
 _LAYOUTS = {
@@ -125,6 +158,7 @@ def _unit_stays(folder: Folder) -> pd.DataFrame:
     stays["timeline"] = stays["admission_id"]
     # A death recorded in a step-down unit must reach the ICU stay before it.
     stays["death_time"] = stays.groupby("timeline")["death_time"].transform("min")
+    stays["died_in_hospital"] = stays["death_time"].notna()
     for name, column in (("unit", "unittype"), ("hospital", "hospitalid")):
         if column in rows:
             stays[name] = rows.text(column)
@@ -144,15 +178,20 @@ def _diagnoses(folder: Folder, cohort: Cohort) -> pd.DataFrame | None:
     return diagnoses.assign(code=versioned(codes, versions))
 
 
+def _item(name: str, channel: str) -> Item:
+    scores = enumerate(_WORDINGS.get(name, []), start=1)
+    return Item(name, channel, words={word: score for score, words in scores for word in words})
+
+
 def _event_tables(
     folder: Folder, names: Sequence[str], channels: Sequence[str]
 ) -> list[EventTable]:
     tables = []
     for name in names:
-        if items := [Item(*pair) for pair in _CHANNELS[name].items() if pair[1] in channels]:
+        if items := [_item(*pair) for pair in _CHANNELS[name].items() if pair[1] in channels]:
             time, item, value = _LAYOUTS[name]
             columns = [item, value] if item else [charted.name for charted in items]
-            file = folder.open(name, [column for column in (_STAY, time, *columns) if column])
+            file = folder.open(name, list(filter(None, [_STAY, time, *columns])), [_LABEL])
             tables.append(
                 EventTable(
                     file,
@@ -160,6 +199,7 @@ def _event_tables(
                     time,
                     stay=_STAY,
                     item=item,
+                    label=_LABEL,
                     value=value,
                     minutes_from_entry=True,
                     drop_text_values=True,

@@ -22,9 +22,12 @@ from rra_ray.errors import UserError
 _ELECTIVE = ("ELECTIVE", "SURGICAL SAME DAY ADMISSION")
 _STAY_ID = {3: "icustay_id", 4: "stay_id"}
 _MERGE_GAP = np.timedelta64(24, "h")
+_DAYS_OF_DEATHS = {"MIMIC-IV": 365, "MIMIC-III": 90, "MIMIC-III's CareVue era": 1460}
+"""For how long after discharge each database knows every death."""
 
 
 def read_mimic(path: Path, cohort: Cohort, version: int) -> Database:
+    _check_cohort(cohort, version)
     folder = Folder(path)
     stay_rows = folder.open(
         "icustays",
@@ -61,6 +64,23 @@ def read_mimic(path: Path, cohort: Cohort, version: int) -> Database:
     )
 
 
+def _check_cohort(cohort: Cohort, version: int) -> None:
+    if version == 3 and not cohort.merge_stays:
+        raise UserError(
+            "MIMIC-III comes with stays up to 24 hours apart already joined, so "
+            "`merge_stays: false` cannot apply; remove it."
+        )
+    carevue = {era.lower() for era in cohort.dbsource or ()} == {"carevue"}
+    name = "MIMIC-IV" if version == 4 else "MIMIC-III's CareVue era" if carevue else "MIMIC-III"
+    days = _DAYS_OF_DEATHS[name]
+    if cohort.count_death and cohort.horizon_days != "hospital_stay" and cohort.horizon_days > days:
+        raise UserError(
+            f"horizon_days is {cohort.horizon_days}, but {name} has deaths for only {days} days "
+            "after discharge, and later ones would pass for negatives. Shorten it, or set "
+            "`count_death: false`."
+        )
+
+
 def _stays(rows: Rows, id_column: str) -> pd.DataFrame:
     stays = pd.DataFrame(
         {
@@ -94,7 +114,7 @@ def _admissions(folder: Folder, cohort: Cohort, version: int) -> pd.DataFrame:
     columns = ["subject_id", "hadm_id", "insurance", ethnicity, *times]
     columns += ["admission_type"] if cohort.exclude_elective_returns else []
     columns += ["discharge_location"] if cohort.exclude_hospice else []
-    rows = folder.open("admissions", columns).read()
+    rows = folder.open("admissions", columns, ["hospital_expire_flag"]).read()
     admissions = pd.DataFrame(
         {
             "patient_id": rows.ids("subject_id"),
@@ -104,6 +124,10 @@ def _admissions(folder: Folder, cohort: Cohort, version: int) -> pd.DataFrame:
             **{name: rows.times(column) for column, name in times.items()},
         }
     )
+    admissions["died_in_hospital"] = admissions["death_time"].notna()
+    if "hospital_expire_flag" in rows:
+        # A few admissions have the flag and no time.
+        admissions["died_in_hospital"] |= rows.flags("hospital_expire_flag") == 1
     if "admission_type" in rows:
         admissions["elective"] = rows.text("admission_type").str.upper().isin(_ELECTIVE)
     if "discharge_location" in rows:

@@ -22,17 +22,22 @@ from rra_ray.data.tables.file import TableFile
 from rra_ray.data.tables.header import column_key
 from rra_ray.data.tables.ids import Ids, refuse_lookalikes
 from rra_ray.data.tables.rows import Rows
-from rra_ray.data.tables.times import without_placeholders
+from rra_ray.data.tables.times import Times, without_placeholders
 from rra_ray.errors import UserError
 
 _ICD_VERSIONS = {
     f"{prefix}{version}{suffix}": version
     for version in (9, 10)
     for prefix in ("", "icd", "icd-", "icd ")
-    for suffix in ("", ".0", "cm", "-cm")
+    for suffix in ("", "cm", "-cm")
 }
 _IDS = ("stay_id", "patient_id", "admission_id")
-_OUTCOMES = ("label", "death_time", "death_date", "hospital_discharge", "hospice")
+_OUTCOMES = (
+    *("label", "death_time", "death_date", "died_in_hospital", "hospital_discharge", "hospice"),
+)
+_SWITCHES = ("died_in_hospital", "elective", "hospice")
+_OLDEST = 320
+"""Exports that follow MIMIC-III write an age over 89 as about 300."""
 _WORKING_COLUMNS = (
     *("timeline", "whole_id", "merge_gap", "followed_until", "outcome_known", "utc_offset"),
 )
@@ -60,14 +65,14 @@ def read_table(path: Path) -> Database:
     taken = {*RESERVED_COLUMNS, *_WORKING_COLUMNS, *type(own).model_fields, *variables}
     own_columns, covariates = read_own_columns(rows, own.covariates, own.subgroups, taken)
     stays = one_row_each(stays.join(own_columns), "stay_id", rows, own.stay_id)
-    if mapping.labels == "derived":
-        # Back-to-back rows are a move between units, not a return.
+    if mapping.transfer_minutes != "never":
+        # Whatever the labels, so that a model scores stays like those it was trained on.
         stays["merge_gap"] = np.timedelta64(mapping.transfer_minutes, "m")
-        if mapping.follow_up_ends != "never":
-            last_second = np.datetime64(mapping.follow_up_ends, "s") + 86_399
-            stays["followed_until"] = last_second - stays["utc_offset"]
-    else:
-        stays = stays.assign(label=stays.get("label"), outcome=None)
+    if mapping.labels != "derived":
+        stays = stays.assign(label=stays.get("label", np.nan), outcome=None)
+    elif mapping.follow_up_ends != "never":
+        last_second = np.datetime64(mapping.follow_up_ends, "s") + 86_399
+        stays["followed_until"] = last_second - stays["utc_offset"]
     return Database(
         stays=stays,
         static=static + covariates,
@@ -81,6 +86,7 @@ def read_table(path: Path) -> Database:
         label_meaning=mapping.label_meaning or "none",
         made_up=mapping.made_up,
         recipe={"mapping": mapping.model_dump(mode="json", exclude_defaults=True)},
+        notes=rows.reading.notes,
     )
 
 
@@ -98,9 +104,9 @@ def _stays(rows: Rows, roles: dict[str, str]) -> tuple[pd.DataFrame, tuple[Stati
         **dict.fromkeys(_IDS, rows.ids),
         **dict.fromkeys(["intime", "outtime", "death_time"], rows.times),
         **dict.fromkeys(["hospital_admission", "hospital_discharge"], rows.times),
-        "birth_date": rows.dates,
+        "birth_date": partial(_birth_dates, rows),
         "death_date": lambda column: without_placeholders(rows.dates(column)),
-        **dict.fromkeys(["elective", "hospice"], lambda column: rows.flags(column) == 1),
+        **dict.fromkeys(_SWITCHES, lambda column: rows.flags(column) == 1),
         "label": rows.flags,
         "age": rows.numbers,
         "sex": partial(demographics.read_sex, rows),
@@ -108,6 +114,10 @@ def _stays(rows: Rows, roles: dict[str, str]) -> tuple[pd.DataFrame, tuple[Stati
         "ethnicity": partial(read_categories, rows, usual=ETHNICITY.categories),
     }
     stays = pd.DataFrame({role: readers[role](column) for role, column in roles.items()})
+    for role in stays.filter(["death_time", "death_date"]).columns:
+        # The zero of Unix time, in any zone, stands for no death.
+        unix_zero = (stays[role] - pd.Timestamp(0, unit="s")).abs() <= pd.Timedelta(days=1)
+        stays[role] = stays[role].mask(unix_zero)
     stays["timeline"] = stays["patient_id"]
     stays["utc_offset"] = rows.parse(roles["outtime"], rows.reading.times.utc_offsets)
     # An id under two spellings could lose a return, or put a patient in both splits.
@@ -123,6 +133,7 @@ def _stays(rows: Rows, roles: dict[str, str]) -> tuple[pd.DataFrame, tuple[Stati
     if "age" in stays:
         column = roles.get("age") or roles["birth_date"]
         rows.refuse((stays["age"] < 0).to_numpy(), column, "gives a negative age")
+        rows.refuse((stays["age"] > _OLDEST).to_numpy(), column, "is not an age in years")
         stays["age"] = stays["age"].clip(upper=MAX_AGE)
         static.append(AGE)
     static += [SEX] if "sex" in stays else []
@@ -130,6 +141,14 @@ def _stays(rows: Rows, roles: dict[str, str]) -> tuple[pd.DataFrame, tuple[Stati
         categorical(name, stays[name], rows) for name in ("insurance", "ethnicity") if name in stays
     ]
     return stays, tuple(static)
+
+
+def _birth_dates(rows: Rows, column: str) -> Times:
+    births = rows.dates(column)
+    short = ~np.isnat(births) & ~rows.text(column).str.contains(r"\d{4}").to_numpy()
+    rows.refuse(short, column, "has no century; write years of birth with four digits")
+    # Pseudonymised exports give the oldest patients this birthday.
+    return np.where(births == np.datetime64("1900-01-01"), births, without_placeholders(births))
 
 
 def _diagnoses(table: DiagnosesTable, mapping_file: Path, stays: pd.DataFrame) -> pd.DataFrame:

@@ -16,15 +16,19 @@ from isal import igzip, isal_zlib
 
 from rra_ray.config.table import Spelling
 from rra_ray.data.progress import Progress, silent
-from rra_ray.data.tables.header import Header, find_header
+from rra_ray.data.tables.header import OPENING_BYTES, Header, find_header
 from rra_ray.data.tables.numbers import NumberParser
 from rra_ray.data.tables.rows import Reading, Rows
 from rra_ray.data.tables.times import TimeParser
 from rra_ray.errors import UserError
 
-_OPENING_BYTES = 100_000
 _BLOCK_BYTES = 8_000_000
 _BATCH_ROWS = 250_000
+_PLAIN_TYPES = {
+    pa.string_view(): pa.string(),
+    pa.binary_view(): pa.binary(),
+    pa.float16(): pa.float32(),
+}
 _Batch = tuple[pa.RecordBatch, float]
 """Rows, and the share of the file that has been read."""
 
@@ -41,6 +45,8 @@ class TableFile:
         recode: Mapping[str, Mapping[str, str]] | None = None,
         machine_written: bool = False,
     ) -> None:
+        if path.is_dir():
+            raise UserError(f"{path} is a folder; join its parts into one CSV or Parquet file.")
         if not path.is_file():
             raise UserError(f"There is no file {path}.")
         self.path = path
@@ -80,7 +86,7 @@ class TableFile:
         if self._is_parquet:
             return Header(pq.read_schema(self.path).names)
         with self.path.open("rb") as raw:
-            opening = self._inflated(raw).read(_OPENING_BYTES)
+            opening = self._inflated(raw).read(OPENING_BYTES)
         if b"\0" in opening:
             raise UserError(f"{self.path} is not UTF-8 text; save it as CSV UTF-8 or as Parquet.")
         if not opening.strip():
@@ -98,10 +104,16 @@ class TableFile:
         with pq.ParquetFile(self.path, pre_buffer=False, buffer_size=_BLOCK_BYTES) as file:
             for batch in file.iter_batches(_BATCH_ROWS, columns=list(set(names))):
                 done += len(batch)
-                yield (
-                    batch.select(names).rename_columns(self.columns),
-                    done / file.metadata.num_rows,
-                )
+                columns = [self._plain(name, batch[name]) for name in names]
+                yield pa.record_batch(columns, self.columns), done / file.metadata.num_rows
+
+    def _plain(self, name: str, cells: pa.Array) -> pa.Array:
+        """In a type that Arrow's functions take."""
+        if pa.types.is_nested(cells.type):
+            raise UserError(f"{self.path}: {name} holds {cells.type}, not one value a row.")
+        if pa.types.is_dictionary(cells.type):
+            cells = cells.dictionary_decode()
+        return cells.cast(_PLAIN_TYPES.get(cells.type, cells.type))
 
     def _csv(self) -> Iterator[_Batch]:
         numbered = [str(position) for position in range(len(self.header.names))]
@@ -116,7 +128,6 @@ class TableFile:
                     block_size=_BLOCK_BYTES,
                     skip_rows=self.header.row - 1,
                     column_names=numbered,
-                    skip_rows_after_names=1,
                 ),
                 csv.ParseOptions(
                     delimiter=self.header.delimiter,
@@ -129,12 +140,14 @@ class TableFile:
                     column_types=dict.fromkeys(numbered, pa.binary()),
                 ),
             )
-            first_row = self.header.row + 1
-            for batch in reader:
+            first_row = self.header.row
+            for number, batch in enumerate(reader):
                 if not self._machine_written:
                     self._refuse_open_quotes(batch, first_row)
                 first_row += len(batch)
-                yield batch.select(wanted).rename_columns(self.columns), raw.tell() / size
+                # The header comes as a row, since Arrow cannot skip one that ends its file.
+                cells = batch.select(wanted)[0 if number else 1 :]
+                yield cells.rename_columns(self.columns), raw.tell() / size
 
     def _skip_if_blank(self, row: csv.InvalidRow) -> str:
         if row.text.replace(self.header.delimiter, "").strip():
@@ -158,11 +171,19 @@ class TableFile:
     def _blaming_file(self) -> Iterator[None]:
         try:
             yield
+        except PermissionError:
+            raise UserError(f"You have no permission to read {self.path}.") from None
         except (OSError, EOFError, isal_zlib.error, pa.ArrowInvalid) as error:  # type: ignore[misc]
             if ragged := re.search(r"Row #(\d+): Expected (\d+) columns, got (\d+)", str(error)):
                 row, expected, found = ragged.groups()
+                fault = f"the header has {expected} cells and this row {found}"
+                if int(row) == self.header.row:
+                    fault = f"the header does not end within {OPENING_BYTES:,} bytes"
+                raise UserError(f"{self.path}, row {row}: {fault}.") from None
+            if "straddl" in str(error):
                 raise UserError(
-                    f"{self.path}, row {row}: the header has {expected} cells and this row {found}."
+                    f"{self.path} opens a quote that it never closes, or has a row longer than "
+                    f"the limit of {_BLOCK_BYTES:,} bytes."
                 ) from None
             raise UserError(f"{self.path} is damaged or cut short ({error}).") from None
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from rra_ray.errors import UserError, nearest
 
 MAX_TITLE_LINES = 50
+OPENING_BYTES = 100_000
 
 
 @dataclass(frozen=True)
@@ -22,9 +23,14 @@ class Header:
     def locate(self, path: Path, wanted: Collection[str], optional: Collection[str]) -> list[str]:
         """The wanted and optional columns that are present, each exactly once."""
         keys = [column_key(name) for name in self.names]
-        for name in wanted:
-            if column_key(name) not in keys:
-                raise UserError(f"{path} has no column {name!r}. {nearest(name, self.names)}")
+        if missing := [name for name in wanted if column_key(name) not in keys]:
+            advice = nearest(missing[0], self.names)
+            if self.row and len(missing) == len(wanted):
+                advice += (
+                    f" A header must follow at most {MAX_TITLE_LINES} lines of title, and end "
+                    f"within {OPENING_BYTES:,} bytes."
+                )
+            raise UserError(f"{path} has no column {missing[0]!r}. {advice}")
         present = [name for name in dict.fromkeys([*wanted, *optional]) if column_key(name) in keys]
         for name in present:
             if keys.count(column_key(name)) > 1:
@@ -37,16 +43,18 @@ class Header:
 
 def column_key(name: str) -> str:
     """The same for `Stay ID`, `stay_id` and `StayId`."""
-    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
+    return re.sub(r'[\s"_-]+', "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def find_header(opening: str, wanted: Collection[str]) -> Header:
     """The first line, under whichever separator, that holds the most wanted columns."""
     keys = {column_key(name) for name in wanted}
+    # A quoted name may run over several lines.
+    lines = re.findall(r"[^\r\n]*(?:\r\n?|\n|$)", opening)
     headers = [
-        Header(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)), delimiter, row)
-        for row, line in enumerate(re.split(r"\r\n?|\n", opening)[: MAX_TITLE_LINES + 1], start=1)
-        for delimiter in ",;\t|"
+        Header(next(csv.reader(lines[above:], delimiter=mark)), mark, above + 1)
+        for above in range(min(len(lines), MAX_TITLE_LINES + 1))
+        for mark in ",;\t|"
     ]
     return max(
         headers,

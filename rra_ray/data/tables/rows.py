@@ -11,23 +11,27 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from rra_ray.config.table import MAX_NUMBER
 from rra_ray.data.channels import Floats
 from rra_ray.data.tables.cells import BLANK_TEXTS, BLANKS, CellError, is_blank, refuse_first
 from rra_ray.data.tables.numbers import NumberParser
 from rra_ray.data.tables.times import TimeParser, Times
 from rra_ray.errors import UserError
 
+_WHOLE_AS_FLOAT = r"^(\d+)[.,]0$"
+"""pandas writes 7.0 for 7 in a column with gaps."""
 _FLAGS = {
     **dict.fromkeys(BLANKS, np.nan),
-    **dict.fromkeys(["1", "1.0", "1,0", "true", "t", "yes", "y"], 1.0),
-    **dict.fromkeys(["0", "0.0", "0,0", "false", "f", "no", "n"], 0.0),
+    **dict.fromkeys(["1", "true", "t", "yes", "y"], 1.0),
+    **dict.fromkeys(["0", "false", "f", "no", "n"], 0.0),
 }
 
 
 def fold(texts: Sequence[str] | pa.StringArray) -> pa.StringArray:
-    """Make equal the texts that differ only in letter case, spacing or Unicode form."""
+    """Make equal the texts that differ only in letter case, spacing, Unicode form or a `.0`."""
     lower = pc.utf8_lower(pc.utf8_normalize(pa.array(texts, pa.string()), "NFKC"))
-    return pc.binary_join(pc.utf8_split_whitespace(pc.utf8_trim_whitespace(lower)), " ")
+    spaced = pc.binary_join(pc.utf8_split_whitespace(pc.utf8_trim_whitespace(lower)), " ")
+    return pc.replace_substring_regex(spaced, _WHOLE_AS_FLOAT, r"\1")
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,7 @@ class Reading:
     """By column, texts to replace before anything else."""
     skipped_rows: list[int] = field(default_factory=list)
     """The lines of mere spaces, which never become rows but count in a row's number."""
+    notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -91,9 +96,16 @@ class Rows:
         self.refuse(ids == "", column, "is blank, and every row needs one")
         return pd.Series(ids, dtype="str")
 
+    def numbers_or_texts(self, column: str) -> Floats:
+        """NaN for a blank, and infinity for a text."""
+        written = self.cells[column].type in (pa.binary(), pa.string(), pa.large_string())
+        # Parquet's own numbers have a point, whichever mark the export's texts have.
+        return self.parse(column, self.reading.numbers if written else NumberParser("point", ","))
+
     def numbers(self, column: str) -> Floats:
-        values = self.parse(column, self.reading.numbers)
+        values = self.numbers_or_texts(column)
         self.refuse(np.isinf(values), column, "is not a number")
+        self.refuse(abs(values) > MAX_NUMBER, column, f"is beyond the limit of ±{MAX_NUMBER:g}")
         return values
 
     def flags(self, column: str) -> Floats:
@@ -116,8 +128,6 @@ class Rows:
 
     def _column(self, column: str) -> pa.Array:
         cells = self.cells[column]
-        if pa.types.is_dictionary(cells.type):
-            cells = cells.dictionary_decode()
         return cells if self.chosen is None else cells.take(self.chosen)
 
     def _refuse(self, position: int, column: str, reason: str) -> NoReturn:
@@ -132,11 +142,12 @@ class Rows:
 
 
 def as_ids(text: pa.StringArray) -> NDArray[np.object_]:
-    """Ids stay text, so 007 is not 7; but pandas writes 7.0 for 7 in a column with gaps."""
+    """Ids stay text, so 007 is not 7."""
     rounded = pc.match_substring_regex(text, r"^\d[.,]\d+[eE]\+\d+$")
     refuse_first(np.array(rounded), "is an id that a spreadsheet has rounded; export it as text")
-    text = pc.if_else(is_blank(text), "", text)
-    return np.array(pc.replace_substring_regex(text, r"^(\d+)[.,]0$", r"\1"), object)
+    # People type an apostrophe to keep a spreadsheet from dropping zeros.
+    text = pc.if_else(is_blank(text), "", pc.utf8_ltrim(text, "'"))
+    return np.array(pc.replace_substring_regex(text, _WHOLE_AS_FLOAT, r"\1"), object)
 
 
 def _look_up(text: pa.StringArray, values: Mapping[str, Any], kind: pa.DataType) -> pa.Array:
@@ -149,9 +160,15 @@ def _as_text(cells: pa.Array) -> pa.StringArray:
         whole = pc.and_(pc.equal(pc.floor(cells), cells), pc.less(pc.abs(cells), 2.0**53))
         digits = pc.if_else(whole, cells, None).cast(pa.int64(), safe=False).cast(pa.string())
         cells = pc.coalesce(digits, cells.cast(pa.string()))
+    elif pa.types.is_decimal(cells.type):
+        cells = pc.replace_substring_regex(cells.cast(pa.string()), r"\.0+$", "")
     try:
         text = cells.cast(pa.string())
     except pa.ArrowInvalid:
         garbled = ["\ufffd" in cell.decode(errors="replace") for cell in cells.to_pylist()]
         raise CellError(garbled.index(True), "is not UTF-8; save the file as CSV UTF-8") from None
-    return pc.utf8_trim_whitespace(text.fill_null(""))
+    text = pc.utf8_trim_whitespace(text.fill_null(""))
+    if pc.any(pc.ends_with(text, '"')).as_py():
+        # Arrow keeps the quotes that follow a space, and those of a spreadsheet's ="007".
+        return pc.replace_substring_regex(text, r'^=?"\s*(.*?)\s*"$', r"\1")
+    return text

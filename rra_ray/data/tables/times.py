@@ -21,7 +21,7 @@ _STAMP = (
     r"(?::(?P<second>[0-5]\d)(?:[.,]\d+)?)?[\s\pZ]*(?P<half>[ap])?(?:\.?m\.?)? *"
     r"(?P<zone>Z|UTC|GMT)?(?:(?P<sign>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?)?$"
 )
-_NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%Y %b %d", "%d %b %y")
+_NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%Y %b %d")
 _ORDERS = {
     "day_first": ("%d %m %Y", "%d %m %y"),
     "month_first": ("%m %d %Y", "%m %d %y"),
@@ -43,6 +43,8 @@ class TimeParser:
 
     def __init__(self, order: str | None, timezone: str | None) -> None:
         self._orders = [order] if order else list(_ORDERS)
+        # 15-Jan-24 has its day first unless the user says otherwise.
+        self._short_year = "%y %b %d" if order == "year_first" else "%d %b %y"
         self._timezone = timezone
         self.zoned: set[bool] = set()
         """Whether times with, and times without, a known zone have been read."""
@@ -98,18 +100,19 @@ class TimeParser:
 
         dates = word("date").dictionary_encode()
         distinct, which = dates.dictionary.to_pylist(), np.array(dates.indices)
-        midnight, self._orders = settle(
-            {
-                order: np.array([_midnight(date, order) for date in distinct])[which]
-                for order in self._orders
-            },
-            _REMEDY,
-        )
+        days = {
+            order: np.array([_midnight(date, order, self._short_year) for date in distinct])[which]
+            for order in self._orders
+        }
+        midnight, self._orders = settle(days, _REMEDY)
         refuse_first(
             np.isnan(midnight) & np.array(text.is_valid()),
             "is not a date that can be read; write it like 2024-01-31 14:30",
         )
         hour = number("hour")
+        # Some programs mean 24:30 as the start of the day, and others as its end.
+        late = (hour == 24) & (number("minute") + number("second") > 0)
+        refuse_first(late | (holds("half", "a") & (hour > 12)), "is not a time of day")
         hour = np.where(holds("half", ""), hour, hour % 12 + 12 * holds("half", "p"))
         seconds = midnight + (hour * 60 + number("minute")) * 60 + number("second")
         offset = (number("zone_hour") * 60 + number("zone_minute")) * 60
@@ -119,12 +122,12 @@ class TimeParser:
 
 
 @lru_cache(maxsize=200_000)
-def _midnight(date: str, order: str) -> float:
+def _midnight(date: str, order: str, short_year: str) -> float:
     """Seconds from 1970 to the date, or NaN."""
     date = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", date)
     date = re.sub(r"(?<=\d)(st|nd|rd|th)\b|^(mon|tue|wed|thu|fri|sat|sun)[a-z]*", "", date)
     words = " ".join(re.findall(r"\d+|[^\W\d]+", date))
-    for layout in ("%Y %m %d", *_ORDERS[order], *_NAMED_MONTHS):
+    for layout in ("%Y %m %d", *_ORDERS[order], *_NAMED_MONTHS, short_year):
         with suppress(ValueError):
             return (datetime.strptime(words, layout) - datetime(1970, 1, 1)).total_seconds()
     return np.nan
