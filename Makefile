@@ -16,7 +16,7 @@ test: install
 # The oldest release of each direct dependency that pyproject.toml allows.
 test-lowest:
 	$(PYTHON) -m venv --clear $(LOWEST)
-	$(LOWEST)/bin/pip install --quiet uv hatchling hypothesis jsonschema pytest pytest-timeout
+	$(LOWEST)/bin/pip install --quiet uv hatchling hypothesis jsonschema pytest pytest-timeout selenium
 	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST)/bin/python \
 		--resolution lowest-direct --editable .
 	$(LOWEST)/bin/pytest $(LOWEST_TESTS)
