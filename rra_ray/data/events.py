@@ -56,6 +56,7 @@ class Findings:
 
     table: EventTable
     seen: set[int]
+    rows: int = 0
     placed: int = 0
     unplaced: int = 0
     """Rows without a time, or without an id that the stays have."""
@@ -69,6 +70,7 @@ def read_events(
     for found in findings:
         scan = _Scan(found, windows, grid)
         for rows in found.table.file.scan(progress):
+            found.rows += len(rows)
             scan.add(rows)
     return findings
 

@@ -102,6 +102,8 @@ def test_another_spelling_gives_the_clean_result(export, clean, edits):
     ("name", "pattern", "replacement", "message"),
     [
         ("stays.csv", r"(?s)\n.*", "", "has a header and no stays"),
+        ("labs.csv", r"(?s)\n.*", "", "has a header and no readings"),
+        ("diagnoses.csv", r"(?s)\n.*", "", "has a header and no codes"),
         ("stays.csv", ",,6,", ",,1e99,", "row 2, column sofa: '1e99' is beyond the limit"),
         ("mapping.yaml", "high: 700", "high: 1e99", r"crp\.high is 1e\+99"),
         ("stays.csv", "1951-04-23", "23-Apr-22", "row 2, column born: .* has no century"),
@@ -173,9 +175,10 @@ def test_each_parquet_type_reads_as_its_text(export, cells, read):
     assert with_parquet_stays(export, "ward", cells).stays()["E01"]["ward"] == read
 
 
-def test_a_parquet_list_is_refused(export):
-    with pytest.raises(UserError, match="ward holds list"):
-        with_parquet_stays(export, "ward", pa.array([[1]] * 8)).prepare()
+@pytest.mark.parametrize("cells", [pa.array([[1]] * 8), pa.array([bytes(16)] * 8, pa.uuid())])
+def test_another_parquet_type_is_refused(export, cells):
+    with pytest.raises(UserError, match=r"ward holds .*; save it as text"):
+        with_parquet_stays(export, "ward", cells).prepare()
 
 
 def test_a_decimal_comma_does_not_apply_to_parquets_numbers(export):

@@ -158,6 +158,8 @@ def _diagnoses(table: DiagnosesTable, mapping_file: Path, stays: pd.DataFrame) -
     columns = [key_column, table.code, *([] if fixed else [table.version])]
     rows = TableFile(mapping_file.parent / table.file, columns).read()
     rows = rows.where(rows.filled(table.code))
+    if not rows:
+        raise UserError(f"{rows.reading.path} has a header and no codes.")
     if not (Ids(stays[key].drop_duplicates()).find(rows, key_column) >= 0).any():
         raise UserError(f"No {key_column} in {rows.reading.path} is that of a stay.")
     versions = np.full(len(rows), fixed) if fixed else rows.lookup(table.version, _ICD_VERSIONS, 0)

@@ -99,6 +99,8 @@ def review(
     charted = {found.table.items[number].channel for found in findings for number in found.seen}
     for found in findings:
         path = found.table.file.path
+        if not found.rows and mapping.labels != "none":
+            raise UserError(f"{path} has a header and no readings.")
         if not found.placed and (found.unplaced or not found.table.item):
             raise UserError(
                 f"No row of {path} has a reading, a time and an id that the stays have."

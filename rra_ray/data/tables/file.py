@@ -109,8 +109,8 @@ class TableFile:
 
     def _plain(self, name: str, cells: pa.Array) -> pa.Array:
         """In a type that Arrow's functions take."""
-        if pa.types.is_nested(cells.type):
-            raise UserError(f"{self.path}: {name} holds {cells.type}, not one value a row.")
+        if pa.types.is_nested(cells.type) or isinstance(cells, pa.ExtensionArray):
+            raise UserError(f"{self.path}: {name} holds {cells.type}; save it as text or numbers.")
         if pa.types.is_dictionary(cells.type):
             cells = cells.dictionary_decode()
         return cells.cast(_PLAIN_TYPES.get(cells.type, cells.type))
