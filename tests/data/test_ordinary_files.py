@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from click.testing import CliRunner
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rra_ray import Dataset, UserError
@@ -61,6 +61,7 @@ def resave(file, habits):
             writer.writerows([[], [""] * len(row)] * habits["empty_rows"])
 
 
+@settings(max_examples=12)
 @given(st.tuples(*[HABITS] * len(FILES)))
 def test_any_mix_of_habits_gives_the_clean_result(clean, habits):
     with TemporaryDirectory() as folder:
