@@ -55,7 +55,8 @@ while not ray.is_initialized() or sum(n["Alive"] for n in ray.nodes()) < int(sys
 }
 
 clean_up() {
-  jobs -pr | xargs -r kill || true
+  # Bash's own `kill`, since a slim node has no such program.
+  for step in $(jobs -pr); do kill "$step" || true; done
   wait
   # A step for each node, so that a lost one does not keep the others from being cleaned.
   for node in $(scontrol show hostnames "$SLURM_JOB_NODELIST"); do

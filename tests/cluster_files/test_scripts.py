@@ -106,6 +106,7 @@ class TestSlurm:
             home / "bin/srun",
             'echo "srun $*" >> ~/calls; while [[ $1 == --* ]]; do shift; done; exec "$@"',
         )
+        stub(home / "bin/kill", "exit 127")
         stub(home / "bin/scontrol", 'tr , "\\n" <<< "$3"')
         stub(home / "bin/ray", 'echo "$$ $RAY_AUTH_TOKEN" >> ~/nodes; exec sleep 30')
         stub(
