@@ -14,7 +14,9 @@ COPY --chown=ray pyproject.toml README.md LICENSE .rra-ray/source/
 COPY --chown=ray rra_ray .rra-ray/source/rra_ray
 COPY --chown=ray search_spaces .rra-ray/source/search_spaces
 COPY --chown=ray cluster/setup.sh cluster/announce.py .rra-ray/source/cluster/
+# A login shell resets PATH, and KubeRay can be set to start Ray in one.
 RUN bash .rra-ray/source/cluster/setup.sh "ray[default]" boto3 \
+    && echo '. ~/.rra-ray/env' >>.profile \
     && ln -s .rra-ray/source/search_spaces search_spaces
 
 ENV PATH=/home/ray/.rra-ray/venv/bin:$PATH \

@@ -78,7 +78,7 @@ initialization_commands:
   - >-
     for attempt in $(seq 30); do
     sudo apt-get update -q &&
-    sudo DEBIAN_FRONTEND=noninteractive apt-get install -qy gcc python3-dev python3-venv &&
+    sudo DEBIAN_FRONTEND=noninteractive apt-get install -qy gcc python3-dev python3-venv tmux &&
     exit; sleep 10; done; exit 1
 setup_commands: [*install]
 head_setup_commands: []

@@ -30,8 +30,9 @@ elif [[ ! -f $headers/Python.h ]]; then
   fail "Triton needs $headers/Python.h; install Python's headers (python3-dev)."
 fi
 
+# A worker may install days after its head, and joins only with exactly the same Ray.
+requirements=(torch==2.13.0 ray==2.61.0 "$@")
 # Nodes that share a home must not reinstall under a running head.
-requirements=(torch==2.13.0 "$@")
 stamp=$(
   cd "$source_dir"
   echo "${requirements[*]}"

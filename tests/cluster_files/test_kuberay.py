@@ -1,12 +1,17 @@
+import os
 import runpy
+import tomllib
+from pathlib import Path
 
+import jsonschema
 import pytest
 import yaml
+from packaging.requirements import Requirement
 from ray.autoscaler._private.kuberay.autoscaling_config import (
     _derive_autoscaling_config_from_ray_cr,
 )
 
-from tests.cluster_files.files import CLUSTER, CODE, SCRIPTS
+from tests.cluster_files.files import CLUSTER, CODE, ROOT, SCRIPTS
 
 CLAIM, POLICY, RAY_CLUSTER = yaml.safe_load_all((CLUSTER / "kuberay.yaml").read_text())
 SPEC = RAY_CLUSTER["spec"]
@@ -23,6 +28,32 @@ def test_kubernetes_accepts_the_pods_and_plain_objects():
         schemas.validate(manifest, "1.33", strict=True)
     with pytest.raises(schemas.ValidationError):
         schemas.validate(PODS[0] | {"spec": {"container": []}}, "1.33", strict=True)
+
+
+def closed(schema):
+    """A CRD's schema admits unknown fields, which Kubernetes then drops."""
+    schema = dict(schema)
+    for key in ("items", "additionalProperties"):
+        if isinstance(schema.get(key), dict):
+            schema[key] = closed(schema[key])
+    if "properties" in schema:
+        schema["properties"] = {name: closed(own) for name, own in schema["properties"].items()}
+        if not schema.get("x-kubernetes-preserve-unknown-fields"):
+            schema.setdefault("additionalProperties", False)
+    return schema
+
+
+def test_kuberay_accepts_the_cluster():
+    if "RRA_KUBERAY_CRD" not in os.environ:
+        pytest.skip("set RRA_KUBERAY_CRD to KubeRay's ray.io_rayclusters.yaml")
+    crd = yaml.safe_load(Path(os.environ["RRA_KUBERAY_CRD"]).read_text())["spec"]
+    assert crd["names"]["kind"] == RAY_CLUSTER["kind"]
+    versions = {f"{crd['group']}/{version['name']}": version for version in crd["versions"]}
+    schema = closed(versions[RAY_CLUSTER["apiVersion"]]["schema"]["openAPIV3Schema"])
+    validator = jsonschema.Draft4Validator(schema)
+    assert [f"{e.json_path}: {e.message}" for e in validator.iter_errors(RAY_CLUSTER)] == []
+    misspelt = SPEC | {"workerGroupSpecs": [GROUPS[1] | {"maxReplica": 1}]}
+    assert not validator.is_valid(RAY_CLUSTER | {"spec": misspelt})
 
 
 def test_the_autoscaler_reads_gpu_workers_that_scale_to_zero():
@@ -51,6 +82,13 @@ def test_data_and_studies_are_on_the_shared_volume(pod):
     (mount,) = container["volumeMounts"]
     settings = {each["name"]: each["value"] for each in container["env"]}
     assert all(settings[name].startswith(mount["mountPath"]) for name in ("RRA_DATA", "RRA_RUNS"))
+
+
+def test_kuberay_is_told_the_version_of_ray_that_the_image_has():
+    assert f" ray=={SPEC['rayVersion']} " in (CLUSTER / "setup.sh").read_text()
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    (ray,) = (own for own in map(Requirement, project["dependencies"]) if own.name == "ray")
+    assert SPEC["rayVersion"] in ray.specifier
 
 
 def test_only_code_goes_into_the_image():
