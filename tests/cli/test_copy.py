@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -61,5 +62,10 @@ def test_a_wheel_copies_out_all_that_a_cluster_needs_to_install_it(tmp_path):
     )
     for launcher in ("gpu.yaml", "on-premises.yaml"):
         mounts = yaml.safe_load((folder / "cluster" / launcher).read_text())["file_mounts"]
-        assert [path for path in mounts.values() if not (folder / path).exists()] == []
-    assert install(folder, tmp_path / "node") == original
+        node = tmp_path / launcher
+        (node / "cluster").mkdir(parents=True)
+        for path in mounts.values():
+            send = shutil.copytree if (folder / path).is_dir() else shutil.copy
+            send(folder / path, node / path)
+        assert "rra_ray/bundled/search_spaces/fusion.yaml" in install(node, node / "site")
+    assert install(folder, tmp_path / "again") == original

@@ -24,13 +24,19 @@ TINY = {
 RUNS_HERE = re.compile(
     r"prepare (simulated|table examples/)|(evaluate|explain|report|predict|copy|schema) "
 )
+ELSEWHERE = re.compile(r"://|--address|address=")
+"""An example that names a bucket or a cluster is never run."""
 ON_A_STUDY = ("evaluate", "explain", "report", "predict")
+
+
+def local(examples):
+    return [example for example in examples if not ELSEWHERE.search(example.text)]
 
 
 def distinct_commands():
     """The first example of each set of options."""
     found = {}
-    for example in commands_in([*blocks("sh", "bash", ""), *spans()]):
+    for example in local(commands_in([*blocks("sh", "bash", ""), *spans()])):
         if RUNS_HERE.match(example.text) and "[" not in example.text and parse(example)[1]:
             words = example.text.split()
             command = words[:2] if words[0] == "prepare" else words[:1]
@@ -52,7 +58,8 @@ def manual(tmp_path_factory):
     other = rra_ray.prepare("simulated", out=folder / "other", stays=200, hours=6, seed=1)
     stays = data.read("test", ["stay_id", "age"]).to_pandas()
     stays.to_csv(folder / "scores.csv", index=False)
-    searches = [c for c in commands_in(blocks("sh")) if re.match(r"tune \S*fusion.*--data", c.text)]
+    shown = local(commands_in(blocks("sh")))
+    searches = [command for command in shown if re.match(r"tune \S*fusion.*--data", command.text)]
     budget = [f"--set={key}={value}" for key, value in TINY.items()]
     with chdir(ROOT):
         # The last of two values wins.
@@ -80,7 +87,7 @@ def test_a_command_runs(example, request):
     assert run(*(stand_ins.get(word, word) for word in shlex.split(example.text)))
 
 
-@pytest.mark.parametrize("block", blocks("python"), ids=str)
+@pytest.mark.parametrize("block", local(blocks("python")), ids=str)
 def test_a_python_block_runs(block, manual, monkeypatch):
     def on_the_study(search):
         def call(space, data=None, *, overrides=None, **options):
