@@ -13,6 +13,7 @@ from rra_ray.results.study import Study
 from rra_ray.results.study_setup import describe_study, write_study
 from rra_ray.search.plan import planned_runs
 from rra_ray.storage import write_atomically
+from rra_ray.training.job import Job
 from rra_ray.training.learner import build_learner
 from rra_ray.training.team import Shard, Team
 
@@ -47,15 +48,18 @@ def synthetic_study(path, dataset, *, variants=5, trials=20, **model):
         write_atomically(folder.path / "run.json", run.model_dump_json())
     study = Study(path)
     for trial in study.best_trials().values():
-        job = final_model.retraining_job(study, trial)
+        job = Job(study.settings(trial.first), study.manifest.columns, 0, plan, folder)
         shard = Shard.load(few, Roster(few), job.schema, job.settings.inputs, Team())
         weights = build_learner(job, shard.roster.folds(plan)[:1], shard, Team()).export(0)
         for fold in range(space.folds):
             write_atomically(study.folder(trial.first).weights(fold), weights)
-    job = final_model.retraining_job(study, study.winner)
-    weights = study.folder(study.winner.first).weights(0).read_bytes()
-    write_atomically(job.folder.weights(0), weights)
-    final_model.save_model(study, study.winner, job, workers=1)
+
+    def retrain(name, job):
+        weights = study.folder(study.winner.first).weights(0).read_bytes()
+        write_atomically(job.folder.weights(0), weights)
+        return 1
+
+    final_model.build_model(study, retrain)
     return study
 
 

@@ -43,6 +43,11 @@ def prepare(source: str, path: str | None, out: str, **options: Any) -> None:
     SOURCE is mimic3, mimic4, eicu, physionet2012, table or simulated. PATH is the folder of its
     tables, or for table the mapping file. Without one, physionet2012 is downloaded.
     """
+    from rra_ray.data.cohort.load import load_cohort
+
+    if options["cohort"]:
+        load_cohort(options["cohort"], {})  # A bad file is refused here, before the slow imports.
+
     from rra_ray.cli.prepare_view import progress_bars, show_dataset
     from rra_ray.data.prepare import prepare as prepare_dataset
 

@@ -127,8 +127,7 @@ def show_results(study: Study) -> None:
     console.print(
         "These figures are optimistic: the same stays chose the epoch, threshold and trial.\n"
         f"Trials: {', '.join(f'{count} {name}' for name, count in sorted(counts.items()))}.\n"
-        f"Final model: {card.trial}, retrained on all development stays "
-        f"(epochs: {card.epochs}, workers: {card.workers}).\n"
+        f"Final model: {card.description}, retrained on all development stays.\n"
         f"Report: {shell_word(study.path / 'report.html')}\n\n"
         f"Next:\n  tensorboard --logdir {folder}\n"
         f"  rra-ray explain {folder}{trust}\n"

@@ -10,6 +10,7 @@ from rra_ray.config.base import Settings
 from rra_ray.errors import nearest
 
 SEQUENCE_NETWORKS = ("lstm", "bilstm", "cnn", "cnn_lstm", "lstm_cnn")
+NETWORKS = ("smtaformer", "committee", *SEQUENCE_NETWORKS)
 CLASSICAL_MODELS = ("logistic", "naive_bayes", "random_forest", "svm", "lightgbm")
 STATIC_ENCODERS = ("dnn", "mcn", "mcnl")
 TEMPORAL_ENCODERS = ("lstm", "gru", "cnn", "lstm_sa", "transformer")
@@ -31,11 +32,11 @@ def _built_in_or_own(*names: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-Kind = Annotated[str, _built_in_or_own("smtaformer", *SEQUENCE_NETWORKS, *CLASSICAL_MODELS)]
+Kind = Annotated[str, _built_in_or_own(*NETWORKS, *CLASSICAL_MODELS)]
 StaticEncoder = Annotated[str, _built_in_or_own(*STATIC_ENCODERS)]
 TemporalEncoder = Annotated[str, _built_in_or_own(*TEMPORAL_ENCODERS)]
 Fusion = Annotated[str, _built_in_or_own(*FUSIONS)]
-Summary = Literal["basic", "rich", "windows"]
+Summary = Literal["basic", "rich", "windows", "trends"]
 
 
 class ModelSettings(Settings):
@@ -62,6 +63,14 @@ class ModelSettings(Settings):
     per_channel: bool = False
     """Give each channel its own temporal encoder weights."""
 
+    hours_per_token: PositiveInt = 1
+
+    # The committee, which also reads `width`, `dropout` and `hours_per_token`
+    members: PositiveInt = Field(4, le=256)
+    """Of each of its two kinds."""
+    ramps: PositiveInt = Field(4, le=64)
+    input_dropout: float = Field(0.2, ge=0, lt=1)
+
     # Single-modality networks
     units: int = Field(16, ge=2, le=4096)
     filters: PositiveInt = Field(100, le=4096)
@@ -87,6 +96,8 @@ class ModelSettings(Settings):
     min_leaf: PositiveInt = 20
     shrinkage: float = Field(0.03, gt=0, le=1)
     feature_share: float | None = Field(None, gt=0, le=1)
+    random_splits: bool = False
+    """LightGBM tries one random threshold for each summary, which smooths its trees."""
 
     @property
     def classical(self) -> bool:

@@ -14,7 +14,7 @@ from rra_ray.config.train import TrialSettings
 _NAME = {"type": ["string", "number"]}
 _NOTHING = {"type": "null"}
 _BUILT_IN = {
-    "kind": ("smtaformer", *model.SEQUENCE_NETWORKS, *model.CLASSICAL_MODELS),
+    "kind": (*model.NETWORKS, *model.CLASSICAL_MODELS),
     "static": model.STATIC_ENCODERS,
     "temporal": model.TEMPORAL_ENCODERS,
     "continuous": (*model.TEMPORAL_ENCODERS, None),

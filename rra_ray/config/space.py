@@ -68,6 +68,8 @@ class Variant(Settings):
             return handler({} if values is None else values)
         own = {key: value for key, value in values.items() if key in cls.model_fields}
         changes = {key: value for key, value in values.items() if key not in own}
+        if not isinstance(own.get("changes", {}), Mapping):
+            return handler(own)
         return handler(own | {"changes": flatten(own.get("changes", {}) | changes)})
 
 
@@ -85,6 +87,8 @@ class SearchSpace(TrialSettings):
     trials: PositiveInt = Field(10, le=10_000)
     budget_minutes: PositiveFloat | None = None
     asha: Asha | None = None
+    final: Literal["best", "stack"] = "best"
+    """The study's model: the best trial, or every variant's best trial combined."""
 
     def searched_in(self, variant: str) -> dict[str, Distribution]:
         """Without what the variant fixes, and what its kind of model does not read."""
@@ -176,11 +180,9 @@ class SearchSpace(TrialSettings):
                     )
             if self.method == "grid" and math.isinf(self._combinations(variant)):
                 raise ValueError("method is grid, so every searched setting must be a choice.")
-            if (
-                math.prod(len(own.extremes) for own in self.searched_in(variant).values())
-                > MAX_TRIALS
-            ):
-                raise ValueError(f"the choices combine in more than {MAX_TRIALS:,} ways.")
+        searches = (self.searched_in(variant).values() for variant in self.variants)
+        if sum(math.prod(len(own.extremes) for own in search) for search in searches) > MAX_TRIALS:
+            raise ValueError(f"the choices combine in more than {MAX_TRIALS:,} ways.")
         if sum(map(self.trial_count, self.variants)) > MAX_TRIALS:
             raise ValueError(f"a study holds at most {MAX_TRIALS:,} trials.")
         return self

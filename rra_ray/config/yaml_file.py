@@ -25,6 +25,15 @@ _SCALARS = {
 _SPACING_TABS = re.compile(r"(?<=[:,])\t+|\t(?=[ \t]{0,200}[#\r\n\0])")
 
 
+class _Decimal(float):
+    """A number that may turn out to be a name or a code, where `1.10` is not `1.1`."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
 class _Loader(yaml.SafeLoader):
     yaml_implicit_resolvers: dict[Any, Any] = {  # noqa: RUF012
         None: [
@@ -48,10 +57,18 @@ class _Loader(yaml.SafeLoader):
         self._depth -= 1
         return node
 
+    def construct_decimal(self, node: yaml.ScalarNode) -> float:
+        number = _Decimal(node.value)
+        number.text = node.value
+        return number
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         self.flatten_mapping(node)
         # Keys are names, so `1:` and `null:` stay as typed.
         return {key.value: self.construct_object(value, deep) for key, value in node.value}
+
+
+_Loader.add_constructor("tag:yaml.org,2002:float", _Loader.construct_decimal)
 
 
 def _check_limits(values: int, depth: int, line: int) -> None:

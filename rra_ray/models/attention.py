@@ -5,7 +5,7 @@ A (x Wv) Wo = (A x)(Wv Wo). Forming both products once a step leaves x itself as
 values of every head. G counts sets of weights: one, or one for each channel.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -39,21 +39,50 @@ class Attention(nn.Module):
 
     def weights(self, queries_BQD: Tensor, tokens_BTD: Tensor) -> Tensor:
         """The attention weights, B x Q x H x T."""
-        weights = _weights(queries_BQD, tokens_BTD, self.fold().score)
+        weights = _weights(_project(queries_BQD, self.fold().score), tokens_BTD)
         return weights.reshape(*queries_BQD.shape[:2], -1, tokens_BTD.shape[1])
 
 
 def attend(queries_NQD: Tensor, tokens_NTD: Tensor, folded: Folded) -> Tensor:
     """N sequences, group after group; the result is G x (rows of a group) x D."""
-    mixed = _weights(queries_NQD, tokens_NTD, folded.score) @ tokens_NTD
+    projected = _project(queries_NQD, folded.score)
+    if _is_cpu_bf16(projected):
+        tokens_NTD = tokens_NTD.to(projected.dtype)
+        mixed: Tensor = _Mix.apply(projected, tokens_NTD)  # type: ignore[no-untyped-call]
+    else:
+        mixed = _weights(projected, tokens_NTD) @ tokens_NTD
     groups, joined_width, _ = folded.output.shape
     return mixed.view(groups, -1, joined_width) @ folded.output
 
 
-def _weights(queries_NQD: Tensor, tokens_NTD: Tensor, score: Tensor) -> Tensor:
+def _project(queries_NQD: Tensor, score: Tensor) -> Tensor:
+    """N x (Q H) x D"""
     sequences, _, width = queries_NQD.shape
-    projected = (queries_NQD.reshape(len(score), -1, width) @ score).view(sequences, -1, width)
-    if projected.is_cpu and projected.dtype == torch.bfloat16:
+    return (queries_NQD.reshape(len(score), -1, width) @ score).view(sequences, -1, width)
+
+
+def _is_cpu_bf16(values: Tensor) -> bool:
+    return values.is_cpu and values.dtype == torch.bfloat16
+
+
+def _weights(projected: Tensor, tokens_NTD: Tensor) -> Tensor:
+    if _is_cpu_bf16(projected):
         # The CPU's bf16 softmax is three times faster down columns than along short rows.
         return (tokens_NTD @ projected.mT).softmax(1).mT
     return (projected @ tokens_NTD.mT).softmax(2)
+
+
+class _Mix(torch.autograd.Function):
+    """Weights times tokens. Autograd would copy the gradient of the weights to transpose it."""
+
+    @staticmethod
+    def forward(context: Any, projected: Tensor, tokens_NTD: Tensor) -> Tensor:
+        weights = _weights(projected, tokens_NTD)
+        context.save_for_backward(projected, tokens_NTD, weights.mT)
+        return weights @ tokens_NTD
+
+    @staticmethod
+    def backward(context: Any, d_mixed: Tensor) -> tuple[Tensor, Tensor]:
+        projected, tokens_NTD, columns = context.saved_tensors
+        d_scores = torch._softmax_backward_data(tokens_NTD @ d_mixed.mT, columns, 1, columns.dtype)
+        return d_scores.mT @ tokens_NTD, (columns @ d_mixed).baddbmm_(d_scores, projected)

@@ -44,7 +44,7 @@ class Layout:
         return len(self.channel_of_column)
 
 
-class _ColumnScaler(nn.Module):
+class ColumnScaler(nn.Module):
     """Along the last axis: z-scores a source without levels, and one-hots a source with them."""
 
     source: Tensor
@@ -87,8 +87,8 @@ class Scaler(nn.Module):
         super().__init__()
         columns = select_columns(schema, inputs)
         self.masks = inputs.masks
-        self.static = _ColumnScaler([range(len(f.categories)) for f in columns.static])
-        self.series = _ColumnScaler([c.levels for c in columns.channels if inputs.chart])
+        self.static = ColumnScaler([range(len(f.categories)) for f in columns.static])
+        self.series = ColumnScaler([c.levels for c in columns.channels if inputs.chart])
         mask_columns = range(len(columns.channels)) if inputs.masks else ()
         self.layout = Layout(
             hours=columns.hours,

@@ -7,8 +7,10 @@ from rra_ray.config.model import SEQUENCE_NETWORKS, ModelSettings
 from rra_ray.config.train import TrialSettings
 from rra_ray.data.features import Array, Features
 from rra_ray.data.schema import Schema
+from rra_ray.models.committee import Committee
 from rra_ray.models.inputs import Layout, Scaler
 from rra_ray.models.own import build_own, check_options
+from rra_ray.models.ramps import RampScaler
 from rra_ray.models.sequence import SequenceNetwork
 from rra_ray.models.smtaformer import SMTAFormer
 
@@ -18,12 +20,18 @@ _SCORING_STAYS = {"cpu": 128, "cuda": 2048}
 class RiskModel(nn.Module):
     def __init__(self, settings: TrialSettings, schema: Schema) -> None:
         super().__init__()
-        self.scaler = Scaler(schema, settings.inputs)
-        self.network = build_network(settings.model, self.scaler.layout)
+        check_options(settings.model)
+        self.scaler: Scaler | RampScaler
+        if settings.model.kind == "committee":
+            self.scaler = RampScaler(schema, settings)
+            self.network: nn.Module = Committee(settings.model, self.scaler.layout)
+        else:
+            self.scaler = Scaler(schema, settings.inputs)
+            self.network = build_network(settings.model, self.scaler.layout)
 
     def forward(self, features: Features[Tensor]) -> Tensor:
-        logits_B: Tensor = self.network(self.scaler(features))
-        return logits_B
+        logits: Tensor = self.network(self.scaler(features))
+        return logits.mean(0) if isinstance(self.network, Committee) else logits
 
     @torch.no_grad()
     def risks(self, features: Features[Tensor], rows: Tensor) -> Array:
@@ -37,7 +45,6 @@ class RiskModel(nn.Module):
 
 
 def build_network(settings: ModelSettings, layout: Layout) -> nn.Module:
-    check_options(settings)
     if settings.kind == "smtaformer":
         return SMTAFormer(settings, layout)
     if settings.kind in SEQUENCE_NETWORKS:

@@ -1,5 +1,7 @@
 """SMTAFormer: a static encoder, a temporal encoder over each channel, a fusion and a head."""
 
+from dataclasses import replace
+
 from torch import Tensor, nn
 
 from rra_ray.config.model import ModelSettings
@@ -8,18 +10,25 @@ from rra_ray.models.embedding import ChannelEmbedding
 from rra_ray.models.fusion import build_fusion
 from rra_ray.models.inputs import Inputs, Layout
 from rra_ray.models.precision import no_autocast
+from rra_ray.models.repeats import Repeats
 from rra_ray.models.static import build_static
 from rra_ray.models.temporal import build_temporal
+from rra_ray.models.tokens import pool_hours, token_count
+from rra_ray.models.transformer import Transformer
 
 
 class SMTAFormer(nn.Module):
     def __init__(self, settings: ModelSettings, layout: Layout) -> None:
         super().__init__()
         channels, hidden = len(layout.channels), settings.head_width or 2 * settings.width
+        self.hours_per_token = settings.hours_per_token
+        layout = replace(layout, hours=token_count(layout.hours, self.hours_per_token))
         self.static_columns = StaticColumns(settings, layout)
         self.static = build_static(settings, self.static_columns.width)
         self.embedding = ChannelEmbedding(layout, settings.width) if channels else None
         self.temporal = build_temporal(settings, layout) if channels else None
+        alike = isinstance(self.temporal, Transformer) and not settings.per_channel
+        self.repeats = Repeats(layout) if alike and not settings.dropout else None
         self.fusion, fused_width = build_fusion(settings, channels)
         self.head = nn.Sequential(
             nn.Linear(fused_width, hidden),
@@ -34,7 +43,17 @@ class SMTAFormer(nn.Module):
             static_BD = self.static(self.static_columns(inputs))
         if self.embedding is None or self.temporal is None:
             return static_BD, static_BD[:, None][:, :0]
-        tokens_CBD = self.temporal(self.embedding(inputs.series_BTF))
+        series_BTF = pool_hours(inputs.series_BTF, self.hours_per_token)
+        hidden_CBTD = self.embedding(series_BTF)
+        # On a GPU, a shape that depends on the data would rule out CUDA graphs.
+        if self.repeats and series_BTF.is_cpu:
+            kept, places_CB = self.repeats(series_BTF)
+            tokens_ND = self.temporal(hidden_CBTD.flatten(0, 1).index_select(0, kept)[None])[0]
+            tokens_CBD = tokens_ND.index_select(0, places_CB.flatten()).unflatten(
+                0, places_CB.shape
+            )
+        else:
+            tokens_CBD = self.temporal(hidden_CBTD)
         return static_BD, tokens_CBD.transpose(0, 1).to(static_BD.dtype).contiguous()
 
     def forward(self, inputs: Inputs) -> Tensor:

@@ -11,6 +11,7 @@ from rra_ray.config.model import ModelSettings
 from rra_ray.models.attention import Attention, Folded, attend
 from rra_ray.models.fused_layer import covers, fused_layer
 from rra_ray.models.precision import no_autocast, working_dtype
+from rra_ray.models.repeats import SHAPE_STEP
 from rra_ray.models.weights import linear_weights
 
 # On a CPU, sequences go through all layers in slices whose activations stay in cache.
@@ -81,6 +82,7 @@ class Transformer(nn.Module):
     def _sliced(self, hidden_GNTD: Tensor, layers: Sequence[LayerWeights]) -> Tensor:
         layers = [LayerWeights(*(own.to(hidden_GNTD.dtype) for own in layer)) for layer in layers]
         size = max(1, _SLICE_BYTES // hidden_GNTD[:, 0].nbytes)
+        size -= size % SHAPE_STEP if size > SHAPE_STEP else 0
         slices = hidden_GNTD.split(size, dim=1) if hidden_GNTD.is_cpu else [hidden_GNTD]
         return torch.cat([self._encode(part, layers) for part in slices], dim=1)
 

@@ -1,16 +1,16 @@
-"""The study's model: the winner retrained, with a calibration and threshold from its folds."""
+"""The study's model: the chosen trials retrained, with a calibration and threshold from folds."""
 
+from collections.abc import Callable
 from statistics import median
 
 import numpy as np
-import pyarrow as pa
 from pydantic import BaseModel
 
 from rra_ray.config.base import Settings
 from rra_ray.config.train import TrialSettings
 from rra_ray.data.features import Array
 from rra_ray.errors import UserError
-from rra_ray.parquet import read_parquet
+from rra_ray.results import stack
 from rra_ray.results.calibration import Calibration
 from rra_ray.results.records import read_record
 from rra_ray.results.run import Trial
@@ -20,30 +20,57 @@ from rra_ray.training.job import Job, RunFolder
 from rra_ray.training.metrics import Ranking
 
 FORMAT_VERSION = 1
+Retrain = Callable[[str, Job], int]
+"""Carries out the named trial's job, and returns on how many workers."""
 
 
 class _Versioned(BaseModel):
     format_version: int
 
 
-class ModelCard(Settings):
-    """`model/model.json`."""
+class Member(Settings):
+    """One retrained trial."""
 
-    format_version: int = FORMAT_VERSION
-    label: str
-    simulated: bool
     trial: str
     variant: str
     settings: TrialSettings
     epochs: int
     workers: int
+    weight: float = 1.0
+
+
+class ModelCard(Member):
+    """`model/model.json`: the member with the best validation AUC, and any stacked with it."""
+
+    format_version: int = FORMAT_VERSION
+    label: str
+    simulated: bool
+    stacked: tuple[Member, ...] = ()
+    left_out: tuple[str, ...] = ()
+    """Trials that would have added nothing to the stack."""
     calibration: Calibration
     threshold: float
     """Chosen on out-of-fold risks, as in the tables, then carried to the calibrated scale."""
 
+    @property
+    def members(self) -> tuple[Member, ...]:
+        return (self, *self.stacked)
 
-def weights_file(study: Study) -> Location:
-    return study.path / "model" / "model.weights"
+    @property
+    def description(self) -> str:
+        if not self.stacked:
+            return f"{self.variant} (trial {self.trial})"
+        parts = (f"{own.variant} (trial {own.trial}, {own.weight:.0%})" for own in self.members)
+        return f"a stack of {', '.join(parts)}"
+
+    def combine(self, risks_of: Callable[[int, Member], Array]) -> Array:
+        """Uncalibrated risks, from those of each member."""
+        risks = [risks_of(place, member) for place, member in enumerate(self.members)]
+        return stack.combine([member.weight for member in self.members], risks)
+
+
+def weights_file(study: Study, place: int = 0) -> Location:
+    return study.path / "model" / (f"stacked-{place}.weights" if place else "model.weights")
 
 
 def read_card(study: Study) -> ModelCard:
@@ -54,50 +81,60 @@ def read_card(study: Study) -> ModelCard:
     return read_record(ModelCard, file)
 
 
-def is_current(study: Study, winner: Trial) -> bool:
-    return _card_file(study).exists() and read_card(study).trial == winner.first.trial
+def is_current(study: Study) -> bool:
+    if not _card_file(study).exists():
+        return False
+    card = read_card(study)
+    weighed = {*card.left_out, *(member.trial for member in card.members)}
+    return weighed == {trial.first.trial for trial in stack.candidates(study)}
 
 
-def retraining_job(study: Study, winner: Trial) -> Job:
-    epochs = median(epoch for run in winner.runs for epoch in run.epochs[-1].best_epochs)
-    settings = study.settings(winner.first)
+def build_model(study: Study, retrain: Retrain) -> None:
+    trials, weights = zip(*stack.weighted_trials(study), strict=True)
+    jobs = [_retraining_job(study, trial) for trial in trials]
+    first, *others = (
+        Member(
+            trial=trial.first.trial,
+            variant=trial.first.variant,
+            settings=job.settings,
+            epochs=job.settings.train.max_epochs,
+            workers=retrain(trial.first.trial, job),
+            weight=weight,
+        )
+        for trial, job, weight in zip(trials, jobs, weights, strict=True)
+    )
+    labels, each = stack.out_of_fold(study, trials)
+    risks = stack.combine(weights, list(each))
+    calibration = Calibration.fit(labels, risks)
+    threshold = Ranking(labels, risks).threshold(first.settings.train.threshold)
+    card = ModelCard(
+        **dict(first),
+        label=study.label,
+        simulated=study.manifest.simulated,
+        stacked=tuple(others),
+        left_out=tuple(t.first.trial for t in stack.candidates(study) if t not in trials),
+        calibration=calibration,
+        threshold=float(calibration(np.array(threshold))),
+    )
+    # The card goes first and comes last, so it never describes another model's weights.
+    _card_file(study).unlink(missing_ok=True)
+    for place, job in enumerate(jobs):
+        write_atomically(weights_file(study, place), job.folder.weights(0).read_bytes())
+    write_atomically(_card_file(study), card.model_dump_json(indent=2))
+    remove_folder(study.path / "retraining")
+
+
+def _retraining_job(study: Study, trial: Trial) -> Job:
+    epochs = median(epoch for run in trial.runs for epoch in run.epochs[-1].best_epochs)
+    settings = study.settings(trial.first)
     train = settings.train.model_copy(update={"max_epochs": int(epochs + 0.5)})
     return Job(
         settings=settings.model_copy(update={"train": train}),
         schema=study.manifest.columns,
         seed=study.space.seed,
         folds=None,
-        folder=RunFolder(study.path / "retraining" / winner.first.trial),
+        folder=RunFolder(study.path / "retraining" / trial.first.trial),
     )
-
-
-def save_model(study: Study, winner: Trial, job: Job, workers: int) -> None:
-    labels, risks = out_of_fold(study, winner)
-    calibration = Calibration.fit(labels, risks)
-    threshold = Ranking(labels, risks).threshold(job.settings.train.threshold)
-    card = ModelCard(
-        label=study.label,
-        simulated=study.manifest.simulated,
-        trial=winner.first.trial,
-        variant=winner.first.variant,
-        settings=job.settings,
-        epochs=job.settings.train.max_epochs,
-        workers=workers,
-        calibration=calibration,
-        threshold=float(calibration(np.array(threshold))),
-    )
-    # The card goes first and comes last, so it never describes another model's weights.
-    _card_file(study).unlink(missing_ok=True)
-    write_atomically(weights_file(study), job.folder.weights(0).read_bytes())
-    write_atomically(_card_file(study), card.model_dump_json(indent=2))
-    remove_folder(job.folder.path.parent)
-
-
-def out_of_fold(study: Study, trial: Trial) -> tuple[Array, Array]:
-    """Labels and validation risks of all the trial's folds and seeds."""
-    files = [study.folder(run).predictions("validation") for run in trial.runs]
-    table = pa.concat_tables(map(read_parquet, files))
-    return np.asarray(table["label"]), np.asarray(table["risk"])
 
 
 def _card_file(study: Study) -> Location:

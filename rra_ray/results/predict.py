@@ -8,10 +8,9 @@ import pyarrow.compute as pc
 from rra_ray.results.compatibility import check_compatible
 from rra_ray.results.evaluation.overlap import Overlap
 from rra_ray.results.evaluation.uses import log_use
-from rra_ray.results.final_model import weights_file
 from rra_ray.results.opening import DatasetLike, StudyLike, open_dataset, open_study
 from rra_ray.results.private import private_destination, write_privately
-from rra_ray.results.scoring import score
+from rra_ray.results.scoring import score_final
 from rra_ray.results.selection import require_card
 from rra_ray.results.spreadsheet import csv_text
 from rra_ray.results.summary import outcome_words
@@ -26,10 +25,11 @@ def predict(
     """
     study, dataset = open_study(study, trust_code=trust_code), open_dataset(data)
     card = require_card(study)
-    caveats = check_compatible(study.manifest, dataset, [card.settings.inputs])
+    inputs = [member.settings.inputs for member in card.members]
+    caveats = check_compatible(study.manifest, dataset, inputs)
     destination = None if out is None else private_destination(out, ".csv")
     stays = dataset.read()
-    risks = card.calibration(score(study, card.settings, [weights_file(study)], stays)[0])
+    risks = card.calibration(score_final(study, card, stays))
     overlap = Overlap(study, dataset)
     if trained := overlap.trained_on(stays).sum():
         caveats.append(

@@ -15,6 +15,7 @@ from rra_ray.config.train import TrialSettings
 from rra_ray.data.features import Array, encode
 from rra_ray.errors import UserError
 from rra_ray.results.compatibility import with_static_columns
+from rra_ray.results.final_model import ModelCard, weights_file
 from rra_ray.results.study import Study
 from rra_ray.storage import Location
 from rra_ray.training.learner import Predictor
@@ -54,6 +55,13 @@ def score(
     if broken := np.count_nonzero(~np.isfinite(risks).all(0)):
         raise UserError(f"The model gives no number for {broken:,} stays; check their values.")
     return risks
+
+
+def score_final(study: Study, card: ModelCard, stays: pa.Table) -> Array:
+    """The final model's uncalibrated risks."""
+    return card.combine(
+        lambda place, own: score(study, own.settings, [weights_file(study, place)], stays)[0]
+    )
 
 
 def map_on_cores(

@@ -17,9 +17,7 @@ def ranked_trials(study: Study) -> dict[str, Trial]:
 
 
 def current_card(study: Study) -> ModelCard | None:
-    winner = study.winner
-    current = winner and final_model.is_current(study, winner)
-    return final_model.read_card(study) if current else None
+    return final_model.read_card(study) if final_model.is_current(study) else None
 
 
 def require_card(study: Study) -> ModelCard:
@@ -32,4 +30,5 @@ def require_card(study: Study) -> ModelCard:
 
 def selection_stamp(study: Study) -> str:
     runs = [(run.key, run.score) for trial in ranked_trials(study).values() for run in trial.runs]
-    return sha256(repr(sorted(runs)).encode()).hexdigest()
+    chosen = repr(sorted(runs)) + " stacked" * (study.space.final == "stack")
+    return sha256(chosen.encode()).hexdigest()

@@ -96,7 +96,7 @@ def write_study(path: Location, record: StudyFile, dataset: Dataset) -> Study:
 
 
 def _fixed_settings(space: SearchSpace, variants: list[str]) -> dict[str, Any]:
-    values = space.model_dump(mode="json", exclude={"trials", "budget_minutes"})
+    values = space.model_dump(mode="json", exclude={"trials", "budget_minutes", "final"})
     values["variants"] = {
         name: arm | {"published": None}
         for name, arm in values["variants"].items()

@@ -50,6 +50,10 @@ def live_nodes() -> list[Node]:
 
 
 def nodes() -> list[Node]:
+    return possible_nodes(live_nodes())
+
+
+def possible_nodes(live: list[Node]) -> list[Node]:
     """The machines there are, or those that an autoscaler may start if that is more."""
     config = state.get_cluster_config()
     possible = [
@@ -57,7 +61,7 @@ def nodes() -> list[Node]:
         for group in (config.node_group_configs if config else ())
         for _ in range(group.max_count if group.max_count >= 0 else _MAX_NODES_PER_GROUP)
     ]
-    return max(live_nodes(), possible, key=len)
+    return max(live, possible, key=len)
 
 
 def _node(resources: dict[str, float]) -> Node:

@@ -12,7 +12,7 @@ from rra_ray.data.folds import ROSTER_COLUMNS, Roster
 from rra_ray.errors import UserError
 from rra_ray.results import final_model
 from rra_ray.results.ledger import Ledger
-from rra_ray.results.run import Run, Trial
+from rra_ray.results.run import Run
 from rra_ray.results.study import Study
 from rra_ray.search import cluster
 from rra_ray.search.environment import use_real_home
@@ -27,7 +27,7 @@ from rra_ray.search.request import Request
 from rra_ray.search.round import RETRIES, Round, last_line
 from rra_ray.search.shards import Shards
 from rra_ray.search.status import Status, search_status
-from rra_ray.training.job import Unfit
+from rra_ray.training.job import Job, Unfit
 
 Show = Callable[[Status], None]
 _SHOW_SECONDS = 0.25
@@ -56,8 +56,8 @@ def conduct(request: Request, show: Show) -> Preview | None:
     fleet = Fleet(shards, embedded=request.address is None)
     study = Study(request.study, trust_code=True)
     _search(study, fleet, placement, show)
-    if (winner := study.winner) and not final_model.is_current(study, winner):
-        _retrain(study, winner, fleet, placement, show)
+    if study.winner and not final_model.is_current(study):
+        final_model.build_model(study, partial(_retrain, study, fleet, placement, show))
     fleet.make_room(None)
     return None
 
@@ -91,12 +91,11 @@ def _search(study: Study, fleet: Fleet, placement: Placement, show: Show) -> Non
         Round(ledger, now, fleet, where, partial(report, where, len(runs) - len(now))).run()
 
 
-def _retrain(study: Study, winner: Trial, fleet: Fleet, trials: Placement, show: Show) -> None:
-    job = final_model.retraining_job(study, winner)
+def _retrain(study: Study, fleet: Fleet, trials: Placement, show: Show, name: str, job: Job) -> int:
     classical = job.settings.model.classical
     placement = CLASSICAL if classical else place_retraining(cluster.nodes(), trials)
     crew = fleet.lease("retraining", placement)
-    stage = f"Retraining {winner.first.trial} on all development stays"
+    stage = f"Retraining {name} on all development stays"
     epoch = failures = 0
     finished = False
     while not finished:
@@ -115,5 +114,5 @@ def _retrain(study: Study, winner: Trial, fleet: Fleet, trials: Placement, show:
         if isinstance(outcome, Unfit):
             raise UserError(f"{stage} failed. {outcome}")
         epoch, finished, failures = outcome.epoch, outcome.finished, 0
-    fleet.release("retraining", keep=False)
-    final_model.save_model(study, winner, job, placement.workers)
+    fleet.release("retraining", keep=True)
+    return placement.workers

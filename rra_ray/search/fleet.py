@@ -42,7 +42,8 @@ class Fleet:
         return f"Searching, {placement.describe(self._live)}"
 
     def _count_nodes(self) -> None:
-        self._live, self._nodes = cluster.live_nodes(), cluster.nodes()
+        self._live = cluster.live_nodes()
+        self._nodes = cluster.possible_nodes(self._live)
         self._counted_at = time.monotonic()
 
     def lease(self, user: str, placement: Placement) -> Crew:

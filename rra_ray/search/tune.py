@@ -145,7 +145,7 @@ def _check_fit(space: SearchSpace, dataset: Dataset) -> None:
 def _is_complete(study: Study) -> bool:
     if next_runs(study.space, study.runs) or any(run.retry for run in study.runs.values()):
         return False
-    return study.winner is None or final_model.is_current(study, study.winner)
+    return study.winner is None or final_model.is_current(study)
 
 
 def _check_outcome(study: Study) -> None:

@@ -13,6 +13,7 @@ from rra_ray.data.folds import Fold
 from rra_ray.data.schema import Schema
 from rra_ray.errors import UserError
 from rra_ray.models.codes import load_code_vectors
+from rra_ray.models.inputs import Scaler
 from rra_ray.models.risk_model import RiskModel
 from rra_ray.training.classical import ClassicalLearner, ClassicalPredictor, training_summariser
 from rra_ray.training.job import Job
@@ -83,7 +84,8 @@ def check_model(settings: TrialSettings, schema: Schema, features: Features[Arra
         model = RiskModel(settings, schema)
         load_code_vectors([model], settings.model, model.scaler.layout.codes)
         tensors, stays = few.map(torch.tensor), len(few.static_BS)
-        model.scaler.fit(model.scaler.moments(tensors, torch.arange(stays)))
+        if isinstance(model.scaler, Scaler):
+            model.scaler.fit(model.scaler.moments(tensors, torch.arange(stays)))
         logits = model(tensors)
     except UserError:
         raise

@@ -16,6 +16,7 @@ from rra_ray.config.train import TrialSettings
 from rra_ray.data.features import Array, Features
 from rra_ray.data.folds import Fold
 from rra_ray.data.schema import Schema
+from rra_ray.models.ramps import SAMPLE_STAYS, RampScaler
 from rra_ray.models.risk_model import RiskModel
 from rra_ray.training.device import GraphLane, Lane, has_bf16
 from rra_ray.training.job import Job
@@ -30,8 +31,11 @@ class FoldNetwork:
         train = job.settings.train
         self._shard = shard
         self.model = RiskModel(job.settings, job.schema).to(team.device)
-        scaler = self.model.scaler
-        scaler.fit(team.sum(scaler.moments(shard.features, shard.places(rows))))
+        if isinstance(scaler := self.model.scaler, RampScaler):
+            # Quantiles do not add up over shards, so every worker takes the same sample.
+            scaler.fit(shard.gather(rows[:: -(-len(rows) // SAMPLE_STAYS)], team))
+        else:
+            scaler.fit(team.sum(scaler.moments(shard.features, shard.places(rows))))
         self._network: nn.Module = self.model.network
         if team.size > 1:
             self._network = DistributedDataParallel(self._network, find_unused_parameters=True)
@@ -51,9 +55,11 @@ class FoldNetwork:
         self.optimizer.zero_grad()
         with torch.autocast(places.device.type, torch.bfloat16, self._bf16, cache_enabled=False):
             logits = self._network(self.model.scaler(self._shard.features.take(places)))
+        # A committee gives a row of logits for each member, and the loss is their mean.
+        scale *= len(places) / logits.numel()
         loss = scale * functional.binary_cross_entropy_with_logits(
             logits.float(),
-            self._shard.labels[places],
+            self._shard.labels[places].expand_as(logits),
             reduction="sum",
             pos_weight=self._positive_weight,
         )

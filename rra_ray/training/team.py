@@ -1,6 +1,6 @@
 """The workers that share one trial, and what each of them holds."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
@@ -57,6 +57,18 @@ class Shard:
 
     def owns(self, rows: Array) -> Array:
         return np.asarray(self.place_of[rows] >= 0)
+
+    def gather(self, rows: Array, team: Team) -> Features[Tensor]:
+        """The static features and channels of the roster's `rows`, from whichever worker."""
+        own = self.features.take(self.places(rows))
+        owned = torch.from_numpy(self.owns(rows)).to(team.device)
+
+        def from_all(part: Tensor) -> Tensor:
+            whole = part.new_zeros(len(rows), *part.shape[1:], dtype=torch.float32)
+            whole[owned] = part.float()
+            return team.sum(whole).to(part.dtype)
+
+        return replace(own, codes_BK=own.codes_BK[:, :0]).map(from_all)
 
     def places(self, rows: Array) -> Tensor:
         """Where this shard keeps those of the roster's `rows` that it owns, in their order."""

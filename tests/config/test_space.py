@@ -1,4 +1,5 @@
 import pytest
+import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -107,3 +108,12 @@ def test_overrides_merge_into_a_variant_and_reach_its_own_search():
 def test_a_variant_does_not_search_what_its_model_ignores():
     space = fusion("variants.trees={model.kind: lightgbm}")
     assert (space.trial_count("trees"), space.sample("trees", 0)) == (1, {})
+
+
+def test_a_name_that_looks_like_a_decimal_stays_as_typed(tmp_path):
+    (file := tmp_path / "space.yaml").write_text(
+        "name: 1.10\ninputs: {drop: [2.50]}\nsearch: {train.lr: {choice: [0.10, 1e-3]}}"
+    )
+    space = load_space(file).space
+    assert (space.name, space.inputs.drop) == ("1.10", ("2.50",))
+    assert "- 0.1\n" in yaml.safe_dump(space.model_dump(mode="json"))

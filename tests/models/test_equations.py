@@ -88,3 +88,23 @@ def test_gpu_kernels_equal_the_tensor_operations(width, hours):
     )
     with torch.no_grad():
         torch.testing.assert_close(encoder(hidden), results[1][0], atol=1e-5, rtol=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_encoding_repeated_sequences_once_changes_nothing(simulated, seed):
+    settings = TrialSettings(model={"width": 6, "heads": 3}, inputs={"masks": True})
+    features = tensors(simulated, settings, 12)
+    torch.manual_seed(seed)
+    for channel in range(features.values_BTC.shape[2]):
+        twins = torch.randint(1 + channel, (12,))
+        features.values_BTC[..., channel] = features.values_BTC[twins, :, channel]
+        features.measured_BTC[..., channel] = features.measured_BTC[twins, :, channel]
+    features.measured_BTC[0, 0] ^= True
+    model = RiskModel(settings, simulated.manifest.columns)
+    model.scaler.fit(model.scaler.moments(features, torch.arange(12)))
+    model.double()
+    kept, places = model.network.repeats(model.scaler(features).series_BTF)
+    assert len(kept) < places.numel() * 0.7
+    once = outputs_and_gradients(model, model(features))
+    model.network.repeats = None
+    torch.testing.assert_close(once, outputs_and_gradients(model, model(features)))

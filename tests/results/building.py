@@ -37,8 +37,11 @@ def build_study(path, dataset, pruned=lambda run: False, **settings):
                 if result.finished or pruned(run):
                     run.status = "finished" if result.finished else "pruned"
             ledger.save(run)
-    job = final_model.retraining_job(study, study.winner)
-    worker.reach(job, job.settings.train.max_epochs)
-    final_model.save_model(study, study.winner, job, workers=1)
+
+    def retrain(name, job):
+        worker.reach(job, job.settings.train.max_epochs)
+        return 1
+
+    final_model.build_model(study, retrain)
     write_tables(study)
     return Study(path)

@@ -23,6 +23,7 @@ class Boosting:
             "num_leaves": settings.leaves,
             "min_data_in_leaf": settings.min_leaf,
             "feature_fraction": settings.feature_share or 0.3,
+            "extra_trees": settings.random_splits,
             "max_bin": 63,
             "seed": seed,
             "deterministic": True,

@@ -10,6 +10,7 @@ from rra_ray.config.train import TrialSettings
 from rra_ray.data.features import Array, Features, select_columns
 from rra_ray.data.schema import Schema
 from rra_ray.models.codes import code_indicators
+from rra_ray.models.trends import trends
 
 _STAYS_IN_CACHE = 512
 
@@ -33,6 +34,15 @@ class Summariser:
         for values_B, feature in zip(features.static_BS.T, self._columns.static, strict=True):
             count = len(feature.categories)
             yield values_B[:, None] == np.arange(count) if count else values_B
+        if self._summary == "trends":
+            yield trends(features.map(torch.tensor), self._inputs).numpy()
+        else:
+            yield from self._channel_blocks(features)
+        if codes := len(self._columns.codes):
+            present = code_indicators(torch.tensor(features.codes_BK), codes).numpy()
+            yield present if self.code_vectors is None else present @ self.code_vectors
+
+    def _channel_blocks(self, features: Features[Array]) -> Iterator[Array]:
         windows = _windows(self._columns.hours) if self._summary == "windows" else [slice(None)]
         if self._inputs.chart:
             # With hours first, every statistic is a sum or a comparison of whole rows.
@@ -43,9 +53,6 @@ class Summariser:
                 yield from self._lin_statistics(values_TBC)
         if self._inputs.masks:
             yield from (features.measured_BTC[:, hours].sum(1, np.float32) for hours in windows)
-        if codes := len(self._columns.codes):
-            present = code_indicators(torch.tensor(features.codes_BK), codes).numpy()
-            yield present if self.code_vectors is None else present @ self.code_vectors
 
     def _lin_statistics(self, values_TBC: Array) -> Iterator[Array]:
         channels, hours = self._columns.channels, len(values_TBC)

@@ -19,12 +19,11 @@ from rra_ray.results.evaluation.overlap import Overlap
 from rra_ray.results.evaluation.scores import read_scores
 from rra_ray.results.evaluation.store import TEST, HeldOut, Record
 from rra_ray.results.evaluation.uses import log_use
-from rra_ray.results.final_model import weights_file
 from rra_ray.results.findings import FINAL_MODEL, Findings, held_out_findings
 from rra_ray.results.lock import study_lock
 from rra_ray.results.opening import DatasetLike, StudyLike, open_dataset, open_study
 from rra_ray.results.report.build import report
-from rra_ray.results.scoring import score
+from rra_ray.results.scoring import score, score_final
 from rra_ray.results.selection import ranked_trials, require_card, selection_stamp
 from rra_ray.results.study import Study
 from rra_ray.results.tables import write_tables
@@ -126,7 +125,7 @@ def _score(study: Study, target: _Target, outside: pd.DataFrame | None) -> None:
         score(study, study.settings(run), list(map(study.folder(run).weights, folds)), stays)
         for run in runs
     ]
-    final = score(study, card.settings, [weights_file(study)], stays)[0]
+    final = score_final(study, card, stays)
 
     if target.reveals_test:
         log_use(study, "evaluate", study.manifest)

@@ -24,7 +24,7 @@ _RULES = {"macro_f1": "macro F1", "f1": "F1", "youden": "Youden's index"}
 def statements(material: Material) -> dict[str, str]:
     study = material.study
     manifest, versions = study.manifest, study.record.versions
-    winner = study.settings(next(iter(material.validation.runs.values()))[0])
+    models = _selected_models(material)
     rules = "; ".join(step.rule for step in manifest.flow[1:])
     test_size = size_words(material.test) if material.test else f"{manifest.test_stays:,} stays"
     others = "".join(
@@ -37,23 +37,32 @@ def statements(material: Material) -> dict[str, str]:
         f"{_SOURCES.get(manifest.source, manifest.source)}"
         + (f", selected in these steps: {rules}." if rules else "."),
         "outcome": f"The outcome was {outcome_words(study)}.",
-        "predictors": _predictors(material, winner),
+        "predictors": " ".join(_predictors(material, *model) for model in models),
         "missing": "Gaps in a channel were filled forward, then backward, and a channel never "
         "measured took its normal value; any scaling was fitted on training stays only.",
         "split": f"Patients were assigned by a hash of their id to development "
         f"({size_words(material.validation)}) or testing ({test_size}).{others}",
         "search": _search(material),
-        "training": _training(winner),
-        "imbalance": _imbalance(winner),
-        "output": _output(material, winner),
+        "training": " ".join(_training(*model) for model in models),
+        "imbalance": " ".join(_imbalance(*model) for model in models),
+        "output": _output(material),
         "statistics": _statistics(material),
         "uses": describe_uses(study),
         "software": f"We used {', '.join(f'{name} {own}' for name, own in versions.items())}.",
     }
 
 
-def _predictors(material: Material, winner: TrialSettings) -> str:
-    columns, inputs = select_columns(material.study.manifest.columns, winner.inputs), winner.inputs
+def _selected_models(material: Material) -> list[tuple[str, TrialSettings]]:
+    """What to call each of them, and its settings in the search."""
+    runs, card = material.validation.runs, material.card
+    names = [member.variant for member in card.members] if card else list(runs)[:1]
+    subject = "selected model" if len(names) == 1 else "stacked model {}"
+    return [(subject.format(name), material.study.settings(runs[name][0])) for name in names]
+
+
+def _predictors(material: Material, name: str, settings: TrialSettings) -> str:
+    inputs = settings.inputs
+    columns = select_columns(material.study.manifest.columns, inputs)
     parts = [", ".join(feature.name for feature in columns.static)] if columns.static else []
     if columns.channels:
         kinds = [*["hourly values"] * inputs.chart, *["measurement masks"] * inputs.masks]
@@ -61,7 +70,7 @@ def _predictors(material: Material, winner: TrialSettings) -> str:
         parts.append(f"{listed(kinds)} of {names} over {columns.hours} hours")
     if columns.codes:
         parts.append("diagnosis codes, which are assigned after discharge")
-    return f"The selected model read {'; '.join(parts)}."
+    return f"The {name} read {'; '.join(parts)}."
 
 
 def _search(material: Material) -> str:
@@ -102,35 +111,38 @@ def _range(values: Distribution) -> str:
     return f"from {low:g} to {high:g}{' on a log scale' * bool(values.loguniform)}"
 
 
-def _training(winner: TrialSettings) -> str:
-    model, train = winner.model, winner.train
+def _training(name: str, settings: TrialSettings) -> str:
+    model, train = settings.model, settings.train
     if model.classical:
-        return f"The selected model ({model.kind}) was fitted to summaries of its inputs."
+        return f"The {name} ({model.kind}) was fitted to summaries of its inputs."
     decay = f", weight decay {train.weight_decay:g}" * bool(train.weight_decay)
     return (
-        f"The selected network ({model.kind}) minimised binary cross-entropy with Adam (learning "
+        f"The {name} ({model.kind}) minimised binary cross-entropy with Adam (learning "
         f"rate {train.lr:g}{decay}, batches of {train.batch_size}) for at most "
         f"{train.max_epochs} epochs, stopping after {train.patience} without a better "
         "validation AUC."
     )
 
 
-def _imbalance(winner: TrialSettings) -> str:
-    train, measures = winner.train, []
+def _imbalance(name: str, settings: TrialSettings) -> str:
+    train, measures = settings.train, []
     if train.class_weight != 1:
         measures.append(f"positive stays were weighted ({train.class_weight})")
     if train.undersample:
         measures.append(f"{train.undersample:g} negative stays were drawn for each positive one")
-    return f"In its training, {listed(measures) or 'classes were neither weighted nor resampled'}."
+    done = listed(measures) or "classes were neither weighted nor resampled"
+    return f"In training the {name}, {done}."
 
 
-def _output(material: Material, winner: TrialSettings) -> str:
+def _output(material: Material) -> str:
     if not (card := material.card):
         return "No final model has been fitted yet."
-    rule = winner.train.threshold
+    rule = card.settings.train.threshold
     how = f"maximised {_RULES[rule]} on them" if isinstance(rule, str) else "was set beforehand"
+    stacking = " It averages logits, with weights fitted to out-of-fold risks." * bool(card.stacked)
     return (
-        f"The best variant, {card.variant}, was retrained on all development stays. Its risks were "
+        f"The final model, {card.description}, was retrained on all development stays.{stacking} "
+        "Its risks were "
         "recalibrated by a logistic regression on the out-of-fold risks, and its threshold of "
         f"{card.threshold:.3f} {how}."
     )

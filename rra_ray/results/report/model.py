@@ -30,8 +30,10 @@ class Scored:
 
 
 def scored_by(findings: Findings, card: ModelCard) -> Scored:
-    final = findings.final
-    raw = final.risks[FINAL_MODEL][0] if final else findings.out_of_fold(card.variant)
+    if findings.final:
+        raw = findings.final.risks[FINAL_MODEL][0]
+    else:
+        raw = card.combine(lambda _, member: findings.out_of_fold(member.variant))
     return Scored(findings, raw, card.calibration(raw))
 
 
@@ -43,10 +45,10 @@ def model_blocks(material: Material, sensitivity: float, specificity: float) -> 
     if not (card := material.card):
         return
     yield Text(
-        f"The final model is {card.variant} (trial {card.trial}), which had the best validation "
-        "AUC, retrained on all development stays. Its calibration and thresholds come from that "
-        "trial's out-of-fold risks. Rows marked optimistic describe those same risks, ranked "
-        "together, so their calibration is good by construction."
+        f"The final model is {card.description}, chosen on the validation folds and retrained on "
+        "all development stays. Its calibration and thresholds come from its out-of-fold risks. "
+        "Rows marked optimistic describe those same risks, ranked together, so their calibration "
+        "is good by construction."
     )
     everything = scored_sets(material, card)
     yield performance_table(everything)
