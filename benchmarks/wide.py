@@ -23,7 +23,7 @@ from benchmarks.wide_exports import SOURCES, write_export
 
 FAMILIES = {
     "smtaformer": {"layers": 1, "hours_per_token": 4},
-    "committee": {"kind": "committee", "hours_per_token": 4},
+    "tandem": {"kind": "tandem", "hours_per_token": 4},
     "lstm": {"kind": "lstm"},
     "lightgbm": {"kind": "lightgbm"},
     "logistic": {"kind": "logistic"},

@@ -10,7 +10,7 @@ from rra_ray.config.base import Settings
 from rra_ray.errors import nearest
 
 SEQUENCE_NETWORKS = ("lstm", "bilstm", "cnn", "cnn_lstm", "lstm_cnn")
-NETWORKS = ("smtaformer", "committee", *SEQUENCE_NETWORKS)
+NETWORKS = ("smtaformer", "tandem", *SEQUENCE_NETWORKS)
 CLASSICAL_MODELS = ("logistic", "naive_bayes", "random_forest", "svm", "lightgbm")
 STATIC_ENCODERS = ("dnn", "mcn", "mcnl")
 TEMPORAL_ENCODERS = ("lstm", "gru", "cnn", "lstm_sa", "transformer")
@@ -65,11 +65,8 @@ class ModelSettings(Settings):
 
     hours_per_token: PositiveInt = 1
 
-    # The committee, which also reads `width`, `dropout` and `hours_per_token`
-    members: PositiveInt = Field(4, le=256)
-    """Of each of its two kinds."""
+    # The tandem, which also reads `width`, `dropout` and `hours_per_token`
     ramps: PositiveInt = Field(4, le=64)
-    input_dropout: float = Field(0.2, ge=0, lt=1)
 
     # Single-modality networks
     units: int = Field(16, ge=2, le=4096)

@@ -5,8 +5,8 @@ from rra_ray.config.model import CLASSICAL_MODELS, NETWORKS
 _COMPOSED = ("smtaformer",)
 _READ_BY = {
     "model.static model.temporal model.continuous model.discrete model.fusion": _COMPOSED,
-    "model.width model.hours_per_token": (*_COMPOSED, "committee"),
-    "model.members model.ramps model.input_dropout": ("committee",),
+    "model.width model.hours_per_token": (*_COMPOSED, "tandem"),
+    "model.ramps": ("tandem",),
     "model.heads model.layers model.feed_forward model.head_width": _COMPOSED,
     "model.per_channel": _COMPOSED,
     "model.units": ("lstm", "bilstm", "cnn_lstm", "lstm_cnn"),

@@ -1,4 +1,4 @@
-"""The committee's scaling: each number becomes a few ramps between quantiles of its column.
+"""The tandem's scaling: each number becomes a few ramps between quantiles of its column.
 
 A weighted sum of ramps is a piecewise-linear function, so the first layer can learn that both a
 low and a high value are bad, and an outlier counts no more than the 1st or 99th percentile.

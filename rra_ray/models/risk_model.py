@@ -7,12 +7,12 @@ from rra_ray.config.model import SEQUENCE_NETWORKS, ModelSettings
 from rra_ray.config.train import TrialSettings
 from rra_ray.data.features import Array, Features
 from rra_ray.data.schema import Schema
-from rra_ray.models.committee import Committee
 from rra_ray.models.inputs import Layout, Scaler
 from rra_ray.models.own import build_own, check_options
 from rra_ray.models.ramps import RampScaler
 from rra_ray.models.sequence import SequenceNetwork
 from rra_ray.models.smtaformer import SMTAFormer
+from rra_ray.models.tandem import Tandem
 
 _SCORING_STAYS = {"cpu": 128, "cuda": 2048}
 
@@ -22,16 +22,16 @@ class RiskModel(nn.Module):
         super().__init__()
         check_options(settings.model)
         self.scaler: Scaler | RampScaler
-        if settings.model.kind == "committee":
+        if settings.model.kind == "tandem":
             self.scaler = RampScaler(schema, settings)
-            self.network: nn.Module = Committee(settings.model, self.scaler.layout)
+            self.network: nn.Module = Tandem(settings.model, self.scaler.layout)
         else:
             self.scaler = Scaler(schema, settings.inputs)
             self.network = build_network(settings.model, self.scaler.layout)
 
     def forward(self, features: Features[Tensor]) -> Tensor:
         logits: Tensor = self.network(self.scaler(features))
-        return logits.mean(0) if isinstance(self.network, Committee) else logits
+        return logits.mean(0) if isinstance(self.network, Tandem) else logits
 
     @torch.no_grad()
     def risks(self, features: Features[Tensor], rows: Tensor) -> Array:

@@ -55,7 +55,7 @@ class FoldNetwork:
         self.optimizer.zero_grad()
         with torch.autocast(places.device.type, torch.bfloat16, self._bf16, cache_enabled=False):
             logits = self._network(self.model.scaler(self._shard.features.take(places)))
-        # A committee gives a row of logits for each member, and the loss is their mean.
+        # The tandem gives a row of logits for each of its networks, and the loss is their mean.
         scale *= len(places) / logits.numel()
         loss = scale * functional.binary_cross_entropy_with_logits(
             logits.float(),

@@ -25,7 +25,7 @@ from tests.models.zoo import (
 )
 from tests.training.ddp import on_ranks
 
-DROPOUT = {"dropout": 0.1, "filter_dropout": 0.1, "input_dropout": 0.1}
+DROPOUT = {"dropout": 0.1, "filter_dropout": 0.1}
 
 
 @pytest.fixture(scope="module", params=MODELS)

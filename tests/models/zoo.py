@@ -17,7 +17,6 @@ from tests.helpers import TINY, load_shard, make_job
 
 OWN = "examples.own_parts"
 SMALL = TINY | {"filters": 4, "units": 8, "code_width": 4, "trees": 8, "min_leaf": 5}
-SMALL |= {"input_dropout": 0}
 _CHANGES = {
     **{f"fusion-{name}": {"fusion": name} for name in FUSIONS},
     **{f"static-{name}": {"static": name, "temporal": "cnn"} for name in STATIC_ENCODERS},
@@ -32,7 +31,7 @@ _CHANGES = {
     },
     "mixed": {"continuous": "gru", "discrete": "cnn", "layers": 2, "fusion": "cgrn"},
     **{name: {"kind": name} for name in (*SEQUENCE_NETWORKS, *CLASSICAL_MODELS)},
-    "committee": {"kind": "committee", "members": 2, "hours_per_token": 5},
+    "tandem": {"kind": "tandem", "hours_per_token": 5},
     "pooled-hours": {"hours_per_token": 5, "fusion": "concat"},
     "lightgbm-trends": {
         "kind": "lightgbm",

@@ -12,7 +12,7 @@ from tests.results.building import BLIND, LOGISTIC, build_study
 VARIANTS = {
     "signs": LOGISTIC | {"inputs.channels": ["heart_rate", "respiratory_rate"]},
     "others": LOGISTIC | {"inputs.drop": ["heart_rate", "respiratory_rate"]},
-    "committee": {"model.kind": "committee"},
+    "tandem": {"model.kind": "tandem"},
 }
 SETTINGS = {"variants": VARIANTS, "train": {"max_epochs": 2, "batch_size": 128}}
 

@@ -55,7 +55,7 @@ def test_ramps_rise_between_quantiles_and_ignore_outliers_and_unknowns():
     schema = Schema(
         hours=1, static=[StaticFeature(name="age")], channels=[Channel(name="never", normal=0)]
     )
-    scaler = RampScaler(schema, TrialSettings(model={"kind": "committee", "ramps": 2}))
+    scaler = RampScaler(schema, TrialSettings(model={"kind": "tandem", "ramps": 2}))
     scaler.fit(stays(np.zeros((101, 1, 1)), torch.arange(101.0)[:, None]))
     ages = torch.tensor([1, 25.5, 50, 99, 1e9, torch.nan])
     inputs = scaler(stays(np.ones((6, 1, 1)), ages[:, None]))
@@ -66,7 +66,7 @@ def test_ramps_rise_between_quantiles_and_ignore_outliers_and_unknowns():
 
 
 def test_a_folds_quantiles_come_from_its_training_stays_alone(simulated, tmp_path):
-    job = make_job(simulated, tmp_path, model={"kind": "committee"})
+    job = make_job(simulated, tmp_path, model={"kind": "tandem"})
     shard = load_shard(simulated, job)
 
     def scaling():
