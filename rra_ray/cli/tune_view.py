@@ -65,7 +65,8 @@ class _Narrator:
             parts.append(f"best AUC {status.best_auc:.3f}")
         if status.expected_epochs and self._first and self._latest != self._first:
             pace = (self._latest[0] - self._first[0]) / (self._latest[1] - self._first[1])
-            parts.append(f"about {duration(pace * (status.expected_epochs - status.epochs))} left")
+            left = max(status.longest_seconds, pace * (status.expected_epochs - status.epochs))
+            parts.append(f"about {duration(left)} left")
         return ", ".join(parts)
 
 
@@ -124,12 +125,13 @@ def show_results(study: Study) -> None:
     card, folder = read_card(study), shell_word(study.path)
     own_code = any(study.settings(trial.first).model.import_paths for trial in trials.values())
     trust = " --trust-code" * own_code
+    note = "" if isinstance(study.path, Path) else "    # needs boto3"
     console.print(
         "These figures are optimistic: the same stays chose the epoch, threshold and trial.\n"
         f"Trials: {', '.join(f'{count} {name}' for name, count in sorted(counts.items()))}.\n"
         f"Final model: {card.description}, retrained on all development stays.\n"
         f"Report: {shell_word(study.path / 'report.html')}\n\n"
-        f"Next:\n  tensorboard --logdir {folder}\n"
+        f"Next:\n  tensorboard --logdir {folder}{note}\n"
         f"  rra-ray explain {folder}{trust}\n"
         f"  rra-ray evaluate {folder}{trust}    # scores the test split; do this last",
         soft_wrap=True,

@@ -17,6 +17,8 @@ class Status:
     epochs: int = 0
     expected_epochs: float | None = None
     best_auc: float | None = None
+    longest_seconds: float = 0.0
+    """What the slowest running trial still needs, unless it is pruned."""
 
 
 def search_status(stage: str, space: SearchSpace, runs: list[Run], waiting: int) -> Status:
@@ -31,4 +33,13 @@ def search_status(stage: str, space: SearchSpace, runs: list[Run], waiting: int)
         epochs=done,
         expected_epochs=done + ahead + waiting * typical,
         best_auc=max((run.score for run in runs if run.epochs and not run.error), default=None),
+        longest_seconds=max((_seconds_left(space, run) for run in runs), default=0),
     )
+
+
+def _seconds_left(space: SearchSpace, run: Run) -> float:
+    if run.status != "running" or not run.epochs:
+        return 0
+    last = run.epochs[-1]
+    end = min(space.train.max_epochs, max(last.best_epochs) + space.train.patience)
+    return (end - last.epoch) * last.seconds

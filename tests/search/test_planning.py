@@ -15,6 +15,7 @@ from rra_ray.search.address import resolve_address
 from rra_ray.search.ladders import Ladders
 from rra_ray.search.placement import Node, place_retraining, place_trials
 from rra_ray.search.plan import busy_seconds, next_runs
+from rra_ray.search.status import search_status
 from rra_ray.search.tpe import suggest
 from tests.search.command import NANO
 
@@ -115,3 +116,10 @@ def test_only_ones_own_live_cluster_is_joined_unasked(tmp_path, monkeypatch):
     assert resolve_address(None) is None
     with pytest.raises(UserError, match="No Ray cluster answers"):
         resolve_address(address)
+
+
+def test_the_time_left_is_at_least_that_of_the_slowest_running_trial():
+    own = space(**{"train.max_epochs": 30, "train.patience": 10})
+    slow = epoch(8, 0.7, seconds=20).model_copy(update={"best_epochs": (3, 7)})
+    runs = [Run(variant="dsaf", index=0, seed=0, epochs=[slow])]
+    assert search_status("Searching", own, runs, waiting=0).longest_seconds == (17 - 8) * 20
