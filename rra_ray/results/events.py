@@ -14,15 +14,18 @@ from rra_ray.results.run import Epoch, Run
 from rra_ray.results.study import Study
 from rra_ray.storage import Location, files_under, write_atomically
 
+_NAME_BYTES = 150
 _CURVES = ("auc", "loss")
 _AT_BEST = ("accuracy", "precision", "recall", "auprc")
 
 
 def events_folder(study: Study, run: Run) -> Location:
     """Its name is what TensorBoard lists."""
-    words = run.searched_words + [f"seed={run.seed}"] * (study.space.seeds > 1)
-    name = " ".join([run.trial, *words[-4:]]).replace("/", "_")
-    return study.path / "curves" / name[:150]
+    seed = [f"seed={run.seed}"] * (study.space.seeds > 1)
+    words = " ".join([run.trial, *run.searched_words[len(seed) - 4 :]]).replace("/", "_")
+    # File systems count bytes, and only the values may be cut: the rest tells runs apart.
+    cut = words.encode()[: max(_NAME_BYTES, len(run.trial.encode()))].decode(errors="ignore")
+    return study.path / "curves" / " ".join([cut, *seed])
 
 
 def write_events(study: Study, run: Run) -> None:
@@ -31,7 +34,8 @@ def write_events(study: Study, run: Run) -> None:
         return
     ended, folder = run.status != "running", events_folder(study, run)
     summaries = [(epoch, _scalars(run, epoch)) for epoch in run.epochs[0 if ended else -1 :]]
-    if ended or len(run.epochs) == 1:
+    # An open TensorBoard keeps the first HParams that it sees, so they wait for the last status.
+    if ended:
         group = f"{study.path.name}/{run.key}"
         summaries.append((run.epochs[-1], hparams_pb(_hparams(study, run), group)))
     writer = RecordWriter(content := io.BytesIO())
