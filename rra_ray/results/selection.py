@@ -10,10 +10,10 @@ from rra_ray.results.study import Study
 
 
 def ranked_trials(study: Study) -> dict[str, Trial]:
-    """Each variant's best trial, the winner first."""
-    if not (best := study.best_trials()):
+    """The study's leaders, for commands that need at least one."""
+    if not (leaders := study.leaders):
         raise UserError(f"No trial of {study.path} has finished; run its `rra-ray tune` again.")
-    return dict(sorted(best.items(), key=lambda item: -item[1].auc))
+    return leaders
 
 
 def current_card(study: Study) -> ModelCard | None:

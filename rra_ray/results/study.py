@@ -1,7 +1,9 @@
 """A study folder, opened for reading. Opening one imports neither torch nor the user's code."""
 
 import io
+import os
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -52,6 +54,8 @@ class Study:
         file = self.path / "study.yaml"
         if not file.exists():
             raise UserError(f"{path} is not a study: it has no study.yaml.")
+        if isinstance(self.path, Path):
+            _refuse_links(self.path)
         content = parse_yaml(file.read_bytes(), str(file))
         version = content.get("format_version") if isinstance(content, dict) else None
         check_format(version, FORMAT_VERSION, file)
@@ -95,8 +99,13 @@ class Study:
         return {variant: trial for variant, trial in best.items() if trial}
 
     @property
+    def leaders(self) -> dict[str, Trial]:
+        """Each variant's best trial, the winner first."""
+        return dict(sorted(self.best_trials().items(), key=lambda item: -item[1].auc))
+
+    @property
     def winner(self) -> Trial | None:
-        return best_trial(self.best_trials().values())
+        return next(iter(self.leaders.values()), None)
 
     @cached_property
     def trials(self) -> pd.DataFrame:
@@ -129,3 +138,14 @@ class Study:
         # Names come from the records, since the file guards them against spreadsheets.
         variants = {run.trial: run.variant for run in self.runs.values()}
         return frame.assign(variant=frame["trial"].map(variants))
+
+
+def _refuse_links(study: Path) -> None:
+    """Through a link, someone else's study could read, replace or delete the reader's files."""
+    for parent, folders, files in os.walk(study):
+        for name in (*folders, *files):
+            if (path := Path(parent, name)).is_symlink():
+                raise UserError(
+                    f"{path} is a link, and a study must hold its own files. "
+                    "Remove it, or put a copy of its target in its place."
+                )

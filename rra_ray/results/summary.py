@@ -22,7 +22,7 @@ def published_figures(study: Study, variant: str) -> Published | None:
 def best_trials_table(study: Study, split: str = "validation") -> pd.DataFrame:
     """Indexed by variant, best validation AUC first, with the columns METRIC and METRIC_sd."""
     rows = {}
-    for variant, trial in sorted(study.best_trials().items(), key=lambda item: -item[1].auc):
+    for variant, trial in study.leaders.items():
         name, folds = trial.first.trial, study.folds
         own = folds.loc[(folds["trial"] == name) & (folds["split"] == split), list(METRICS)]
         rows[variant] = (

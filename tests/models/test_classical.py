@@ -1,8 +1,10 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.metrics import roc_auc_score
 
 from rra_ray.config.model import CLASSICAL_MODELS, ModelSettings
@@ -11,6 +13,7 @@ from rra_ray.data.features import encode
 from rra_ray.errors import UserError
 from rra_ray.models.classical.classifier import Sample
 from rra_ray.models.classical.forest import Forest
+from rra_ray.models.classical.scaled import Scaled
 from rra_ray.training.classical import training_summariser
 from rra_ray.training.learner import load_predictor
 from tests.models.zoo import job_for, train, validation_risks
@@ -101,6 +104,13 @@ def test_a_tree_that_points_out_of_bounds_is_not_loaded(field, value):
     getattr(forest.trees[0].tree_, field)[0] = value
     with pytest.raises(ValueError, match="points outside"):
         Forest.loads(forest.dumps())
+
+
+def test_an_estimator_of_another_kind_is_not_loaded():
+    sample = Sample(np.eye(4, dtype="f").repeat(5, 0), np.arange(20) // 10)
+    model = Scaled.fit(ModelSettings(kind="logistic"), sample, 0)
+    with pytest.raises(ValueError, match="does not fit"):
+        Scaled.loads(replace(model, scaler=CountVectorizer(input="filename")).dumps())
 
 
 def test_networks_import_no_classical_library():

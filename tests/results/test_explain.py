@@ -49,7 +49,7 @@ def test_traces_go_only_to_their_own_private_file(finished):
     traces = finished.path.parent / "traces.svg"
     assert "sim0-" in traces.read_text()
     assert "PATIENT DATA" in traces.read_text()
-    assert traces.stat().st_mode & 0o077 == 0
+    assert traces.stat().st_mode & 0o777 == 0o600
     assert "sim0-" not in (finished.path / "explanation.json").read_text()
 
 

@@ -25,7 +25,7 @@ def test_risks_are_calibrated_despite_class_weights(searched, tmp_path):
     assert risks["risk"].mean() == pytest.approx(stays["label"].mean(), abs=0.025)
     assert roc_auc_score(stays["label"], risks["risk"]) > 0.85
     assert (risks["flagged"] == (risks["risk"] >= read_card(searched).threshold)).all()
-    assert out.stat().st_mode & 0o077 == 0
+    assert out.stat().st_mode & 0o777 == 0o600
     assert not read_uses(searched)
 
 

@@ -15,6 +15,7 @@ from rra_ray.data.features import Array
 from rra_ray.models.classical.classifier import Sample
 
 _MAX_ITERATIONS = 2000
+_ESTIMATORS = (LogisticRegression, LinearSVC, GaussianNB)
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,11 @@ class Scaled:
 
     @classmethod
     def loads(cls, content: bytes) -> Self:
-        return cls(**skops.io.loads(content, trusted=[]))
+        model = cls(**skops.io.loads(content, trusted=[]))
+        # skops trusts every estimator of scikit-learn, and some of those open files.
+        if type(model.scaler) is not StandardScaler or type(model.estimator) not in _ESTIMATORS:
+            raise ValueError("it holds an estimator that rra-ray does not fit")
+        return model
 
 
 def _z_scores(scaler: StandardScaler, summaries: Array) -> Array:
