@@ -19,7 +19,7 @@ _MIN_SHARE_OF_LARGEST = 0.1
 
 def candidates(study: Study) -> list[Trial]:
     """The winner, then under `final: stack` the best trial of every other variant."""
-    ranked = sorted(study.best_trials().values(), key=lambda trial: -trial.auc)
+    ranked = list(study.leaders.values())
     return ranked if study.space.final == "stack" else ranked[:1]
 
 
@@ -27,7 +27,8 @@ def weighted_trials(study: Study) -> list[tuple[Trial, float]]:
     """The candidates that are worth retraining, with weights that add up to one."""
     trials = candidates(study)
     labels, risks = out_of_fold(study, trials)
-    slopes, _ = logistic_slopes(labels, safe_logit(risks).T, _PULL_TO_EQUAL)
+    # Each seed repeats the same stays, which must not count as more evidence.
+    slopes, _ = logistic_slopes(labels, safe_logit(risks).T, _PULL_TO_EQUAL * study.space.seeds)
     kept = np.flatnonzero(slopes >= _MIN_SHARE_OF_LARGEST * slopes.max())
     return [(trials[index], float(slopes[index] / slopes[kept].sum())) for index in kept]
 

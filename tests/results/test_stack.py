@@ -6,6 +6,8 @@ from scipy.special import expit, logit
 import rra_ray
 from rra_ray.results.calibration import logistic_slopes
 from rra_ray.results.final_model import is_current, read_card, weights_file
+from rra_ray.results.report.material import gather
+from rra_ray.results.report.methods import statements
 from rra_ray.results.scoring import score
 from tests.results.building import BLIND, LOGISTIC, build_study
 
@@ -45,6 +47,31 @@ def test_predict_and_evaluate_give_the_weighted_mean_of_the_members(stacked, coh
     np.testing.assert_allclose(evaluated.risk, expected, atol=1e-6)
     page = (stacked.path / "report.html").read_text()
     assert all(f"The stacked model {member.variant} read" in page for member in card.members)
+    assert "concern single variants, not the stack" in page
+
+
+def test_changing_final_makes_the_model_and_its_evaluation_stale(stacked, cohort, undrawn):
+    rra_ray.evaluate(stacked)
+    single = build_study(stacked.path, cohort, final="best", **SETTINGS)
+    assert {file.name for file in single.path.glob("model/*")} == {"model.json", "model.weights"}
+    assert "has changed since the test split was scored" in rra_ray.report(single).read_text()
+
+
+def test_seeds_that_repeat_the_same_risks_leave_the_weights_alone(cohort, tmp_path):
+    variants = {"logistic": LOGISTIC, "signs": VARIANTS["signs"]}
+    once, twice = (
+        read_card(build_study(tmp_path / str(n), cohort, final="stack", variants=variants, seeds=n))
+        for n in (1, 2)
+    )
+    assert once.stacked and twice.weight == pytest.approx(once.weight, abs=1e-3)
+
+
+def test_the_methods_describe_a_tandem_and_a_fixed_threshold(cohort, tmp_path):
+    model = {"kind": "tandem", "ramps": 3, "hours_per_token": 2}
+    train = {"max_epochs": 1, "batch_size": 512, "threshold": 0.4}
+    methods = statements(gather(build_study(tmp_path / "study", cohort, model=model, train=train)))
+    assert "3 ramps" in methods["training"] and "over 2 hours" in methods["training"]
+    assert "is the calibrated value of 0.4" in methods["output"]
 
 
 def test_a_stack_is_stale_once_another_variant_has_finished(stacked, cohort):
@@ -60,6 +87,8 @@ def test_a_stack_is_stale_once_another_variant_has_finished(stacked, cohort):
 def test_a_variant_that_adds_nothing_is_not_retrained(cohort, tmp_path):
     noise = BLIND | {"model.kind": "lightgbm", "model.shrinkage": 0.5, "model.min_leaf": 2}
     variants = {"logistic": LOGISTIC, "noise": noise}
-    card = read_card(build_study(tmp_path / "study", cohort, final="stack", variants=variants))
+    study = build_study(tmp_path / "study", cohort, final="stack", variants=variants)
+    card = read_card(study)
+    assert "ruled out noise-000" in statements(gather(study))["output"]
     assert (card.trial, card.stacked, card.left_out) == ("logistic-000", (), ("noise-000",))
     assert card.weight == 1

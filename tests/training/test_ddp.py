@@ -6,12 +6,13 @@ import torch
 
 from rra_ray.training.lockstep import Lockstep
 from rra_ray.training.team import Team
-from tests.helpers import load_shard, make_job
+from tests.helpers import TINY, load_shard, make_job
 from tests.training.ddp import on_ranks
 
 
-def watch_an_epoch(team, rows, dataset, folder):
-    job = make_job(dataset, folder, precision="fp32", batch_size=25, class_weight="balanced")
+def watch_an_epoch(team, rows, dataset, folder, model):
+    train = {"precision": "fp32", "batch_size": 25, "class_weight": "balanced"}
+    job = make_job(dataset, folder, model=model, **train)
     shard = load_shard(dataset, job, team, rows)
     stay_ids = dataset.read("development")[rows]["stay_id"].to_pylist()
     run = Lockstep(job, shard, team)
@@ -35,11 +36,11 @@ def watch_an_epoch(team, rows, dataset, folder):
     return seen
 
 
-@pytest.fixture(scope="module")
-def runs(simulated, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("ddp")
-    alone = watch_an_epoch(Team(), slice(None), simulated, folder / "alone")
-    return alone, on_ranks(watch_an_epoch, folder, simulated, folder / "team")
+@pytest.fixture(scope="module", params=["smtaformer", "tandem"])
+def runs(simulated, tmp_path_factory, request):
+    folder, model = tmp_path_factory.mktemp("ddp"), TINY | {"kind": request.param}
+    alone = watch_an_epoch(Team(), slice(None), simulated, folder / "alone", model)
+    return alone, on_ranks(watch_an_epoch, folder, simulated, folder / "team", model)
 
 
 def test_every_ddp_step_equals_the_one_worker_step(runs):

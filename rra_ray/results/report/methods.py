@@ -116,12 +116,21 @@ def _training(name: str, settings: TrialSettings) -> str:
     if model.classical:
         return f"The {name} ({model.kind}) was fitted to summaries of its inputs."
     decay = f", weight decay {train.weight_decay:g}" * bool(train.weight_decay)
-    return (
+    words = (
         f"The {name} ({model.kind}) minimised binary cross-entropy with Adam (learning "
         f"rate {train.lr:g}{decay}, batches of {train.batch_size}) for at most "
         f"{train.max_epochs} epochs, stopping after {train.patience} without a better "
         "validation AUC."
     )
+    if model.kind == "tandem":
+        words += (
+            f" It encodes each number as {model.ramps} ramps between training quantiles, and "
+            "averages the logits of a network on each stay's summaries and, given channels, one "
+            "on their sequence; each has its own loss."
+        )
+    if model.hours_per_token > 1 and model.kind in ("smtaformer", "tandem"):
+        words += f" Its sequences were averaged over {model.hours_per_token} hours at a time."
+    return words
 
 
 def _imbalance(name: str, settings: TrialSettings) -> str:
@@ -138,13 +147,21 @@ def _output(material: Material) -> str:
     if not (card := material.card):
         return "No final model has been fitted yet."
     rule = card.settings.train.threshold
-    how = f"maximised {_RULES[rule]} on them" if isinstance(rule, str) else "was set beforehand"
-    stacking = " It averages logits, with weights fitted to out-of-fold risks." * bool(card.stacked)
+    how = (
+        f"maximised {_RULES[rule]} on them"
+        if isinstance(rule, str)
+        else f"is the calibrated value of {rule:g}, which was set beforehand"
+    )
+    words = f"The final model, {card.description}, was retrained on all development stays."
+    if card.stacked or card.left_out:
+        words += " Each variant's best trial was given a weight, fitted to the out-of-fold logits."
+    if card.left_out:
+        words += f" A small weight ruled out {listed(card.left_out)}."
+    if card.stacked:
+        words += " The stack is the weighted mean of its members' logits."
     return (
-        f"The final model, {card.description}, was retrained on all development stays.{stacking} "
-        "Its risks were "
-        "recalibrated by a logistic regression on the out-of-fold risks, and its threshold of "
-        f"{card.threshold:.3f} {how}."
+        f"{words} Its risks were recalibrated by a logistic regression on the out-of-fold risks, "
+        f"and its threshold of {card.threshold:.3f} {how}."
     )
 
 

@@ -18,7 +18,7 @@ from rra_ray.results.stats.small_cells import MIN_CELL, is_small
 
 @dataclass(frozen=True)
 class Scored:
-    """One risk a stay: the final model's, or on development stays the winner's out of fold."""
+    """One risk a stay: the final model's, or on development stays its members' out of fold."""
 
     findings: Findings
     raw: Array
@@ -50,6 +50,12 @@ def model_blocks(material: Material, sensitivity: float, specificity: float) -> 
         "Rows marked optimistic describe those same risks, ranked together, so their calibration "
         "is good by construction."
     )
+    if card.stacked:
+        yield Text(
+            "The stack's weights were fitted to those risks too, so only held-out stays can show "
+            "whether it beats its members. The finding, any outer folds and the explanation "
+            "concern single variants, not the stack."
+        )
     everything = scored_sets(material, card)
     yield performance_table(everything)
     yield from map(outside_table, material.held_out)
