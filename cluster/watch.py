@@ -1,7 +1,7 @@
 """TensorBoard for studies that are still running. Usage: watch.py RUNS [TENSORBOARD_OPTION...]
 
 A trial's event files merge when it ends, and TensorBoard's own S3 reader stops for good once a file
-that it was reading is gone. Its reader of local folders does not, so a bucket's curves are copied.
+that it was reading is gone. Its default local reader does not, so a bucket's curves are copied.
 """
 
 import os
