@@ -12,7 +12,7 @@ from rra_ray import Study
 from rra_ray.config.space import Asha
 from rra_ray.search.ladders import Ladders
 
-ORDERS = 500
+ORDERS = 200
 
 
 def replay(space, runs):

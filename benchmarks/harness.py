@@ -1,6 +1,7 @@
 """What the benchmarks share: data, the peer's view of it, and side-by-side timing."""
 
 import statistics
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -16,6 +17,7 @@ from rra_ray.training.job import Job, RunFolder
 from rra_ray.training.learner import build_learner
 from rra_ray.training.team import Shard, Team
 
+RRA_RAY = Path(sys.executable).with_name("rra-ray")
 SCRATCH = tempfile.TemporaryDirectory()
 
 

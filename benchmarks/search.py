@@ -12,14 +12,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.harness import scratch
+from benchmarks.harness import RRA_RAY, scratch
 from benchmarks.search_peers import CORES, REDUCED
 from rra_ray import Study, prepare
 from rra_ray.data.sources.physionet_release import find_sets, read_records
 from rra_ray.search.environment import driver_environment
 
 STAYS = 2000
-RRA_RAY = Path(sys.executable).with_name("rra-ray")
 
 
 def first_stays(release):

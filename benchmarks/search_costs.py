@@ -1,17 +1,19 @@
 """What a search costs beyond training, through the command line, on simulated stays.
 
-python -m benchmarks.search_costs demo | overhead | many | million | scaling
+python -m benchmarks.search_costs demo | overhead | many | million | scaling | refusal
 """
 
 import statistics
+import subprocess
 import sys
 import time
 from contextlib import suppress
+from functools import partial
 from itertools import pairwise
 
 import psutil
 
-from benchmarks.harness import scratch, simulate
+from benchmarks.harness import RRA_RAY, scratch, side_by_side, simulate
 from rra_ray import Study
 from tests.search.command import NANO, Command, titled
 
@@ -94,7 +96,7 @@ def million():
 
 
 def scaling():
-    settings = ["search={}", "asha=null", "train.max_epochs=3", "folds=3", "demo.stays=800"]
+    settings = ["search={}", "asha=null", "train.max_epochs=6", "folds=3", "demo.stays=800"]
     settings += [f"variants.{name}=null" for name in ("concat", "cgrn", "cgrn_sa")]
 
     def epoch_seconds(*more, workers=1):
@@ -107,5 +109,20 @@ def scaling():
     print(f"Two DDP workers: {alone / epoch_seconds('variants.saf=null', workers=2):.2f}x one")
 
 
+def refusal():
+    (bad := scratch() / "bad.yaml").write_text("unknown: 1")
+    commands = {
+        "--help": (0, "--help"),
+        "a bad search space": (1, "tune", bad),
+        "a bad cohort": (1, "prepare", "mimic3", bad.parent, "--cohort", bad, "--out", scratch()),
+    }
+
+    def run(expected, *words):
+        assert subprocess.run([RRA_RAY, *words], capture_output=True).returncode == expected
+
+    seconds = side_by_side({name: partial(run, *own) for name, own in commands.items()}, 5)
+    print(", ".join(f"{name} {own:.2f} s" for name, own in seconds.items()))
+
+
 if __name__ == "__main__":
-    {own.__name__: own for own in (demo, overhead, many, million, scaling)}[sys.argv[1]]()
+    {own.__name__: own for own in (demo, overhead, many, million, scaling, refusal)}[sys.argv[1]]()

@@ -18,7 +18,7 @@ from pathlib import Path
 import psutil
 import yaml
 
-from benchmarks.harness import scratch
+from benchmarks.harness import RRA_RAY, scratch
 from benchmarks.wide_exports import SOURCES, write_export
 
 FAMILIES = {
@@ -26,7 +26,6 @@ FAMILIES = {
     "tandem": {"kind": "tandem", "hours_per_token": 4},
     "lstm": {"kind": "lstm"},
     "lightgbm": {"kind": "lightgbm"},
-    "logistic": {"kind": "logistic"},
 }
 
 
@@ -35,7 +34,7 @@ def arguments_of(python, name, positional, options):
         call = f"import rra_ray; rra_ray.{name}(*{positional!r}, **{options!r})"
         return [sys.executable, "-c", call]
     flags = [word for key, value in options.items() for word in (f"--{key}", str(value))]
-    return [Path(sys.executable).with_name("rra-ray"), name, *positional, *flags]
+    return [RRA_RAY, name, *positional, *flags]
 
 
 def measure(python, name, *positional, **options):

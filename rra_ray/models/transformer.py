@@ -15,7 +15,7 @@ from rra_ray.models.repeats import SHAPE_STEP
 from rra_ray.models.weights import linear_weights
 
 # On a CPU, sequences go through all layers in slices whose activations stay in cache.
-_SLICE_BYTES = 300_000
+_SLICE_BYTES = 1_800_000
 
 
 class LayerWeights(NamedTuple):
@@ -81,7 +81,10 @@ class Transformer(nn.Module):
 
     def _sliced(self, hidden_GNTD: Tensor, layers: Sequence[LayerWeights]) -> Tensor:
         layers = [LayerWeights(*(own.to(hidden_GNTD.dtype) for own in layer)) for layer in layers]
-        size = max(1, _SLICE_BYTES // hidden_GNTD[:, 0].nbytes)
+        hours, width = self.position_TD.shape
+        # The largest is every head's projection or, in a long window, its attention weights.
+        growth = layers[0].score.shape[2] // width * max(hours, width) // width
+        size = max(1, _SLICE_BYTES // (growth * hidden_GNTD[:, 0].nbytes))
         size -= size % SHAPE_STEP if size > SHAPE_STEP else 0
         slices = hidden_GNTD.split(size, dim=1) if hidden_GNTD.is_cpu else [hidden_GNTD]
         return torch.cat([self._encode(part, layers) for part in slices], dim=1)

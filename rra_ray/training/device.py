@@ -1,5 +1,6 @@
 """Choosing the precision, and running one fold's steps on a CPU or a GPU."""
 
+import ctypes
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -14,6 +15,13 @@ def has_bf16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device) >= (8, 0)
     return bool(torch.cpu._is_avx512_bf16_supported())
+
+
+def keep_freed_memory() -> None:
+    """By default glibc may hand a step's activations back, and fault them in anew each step."""
+    trim_threshold, mmap_threshold = -1, -3
+    ctypes.CDLL(None).mallopt(trim_threshold, 512 * 2**20)
+    ctypes.CDLL(None).mallopt(mmap_threshold, 32 * 2**20)
 
 
 class Lane:

@@ -18,7 +18,7 @@ from rra_ray.data.folds import Fold
 from rra_ray.data.schema import Schema
 from rra_ray.models.ramps import SAMPLE_STAYS, RampScaler
 from rra_ray.models.risk_model import RiskModel
-from rra_ray.training.device import GraphLane, Lane, has_bf16
+from rra_ray.training.device import GraphLane, Lane, has_bf16, keep_freed_memory
 from rra_ray.training.job import Job
 from rra_ray.training.sampling import epoch_rows, positive_weight
 from rra_ray.training.team import Shard, Team
@@ -38,7 +38,11 @@ class FoldNetwork:
             scaler.fit(team.sum(scaler.moments(shard.features, shard.places(rows))))
         self._network: nn.Module = self.model.network
         if team.size > 1:
-            self._network = DistributedDataParallel(self._network, find_unused_parameters=True)
+            # Each of these costs an exchange a step, and only a user's own code can need them.
+            own = bool(job.settings.model.import_paths)
+            self._network = DistributedDataParallel(
+                self._network, find_unused_parameters=own, broadcast_buffers=own
+            )
         self.optimizer = torch.optim.Adam(
             self.model.parameters(),
             lr=train.lr,
@@ -71,6 +75,7 @@ class FoldNetwork:
 class NetworkLearner:
     def __init__(self, job: Job, folds: Sequence[Fold], shard: Shard, team: Team) -> None:
         self._job, self._folds, self._shard, self._team = job, folds, shard, team
+        keep_freed_memory()
         self.networks = []
         for index, fold in enumerate(folds):
             _seed_torch(job.seed, index)

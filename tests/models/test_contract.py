@@ -107,7 +107,10 @@ def test_every_input_ablation_trains(name, simulated, tmp_path):
         )
         features = encode(simulated.read("development")[:30], job.schema, job.settings.inputs)
         check_model(job.settings, job.schema, features)
-        train(simulated, job)
+        run = train(simulated, job)
+        if name in NETWORKS and not job.settings.model.import_paths:
+            # Under DDP, a parameter without a gradient would stop the next step.
+            assert all(p.grad is not None for p in run.learner.networks[0].model.parameters())
         risks = load_predictor(job.settings, job.schema, job.folder.weights(0).read_bytes())(
             features
         )
