@@ -46,7 +46,7 @@ class Attention(nn.Module):
 def attend(queries_NQD: Tensor, tokens_NTD: Tensor, folded: Folded) -> Tensor:
     """N sequences, group after group; the result is G x (rows of a group) x D."""
     projected = _project(queries_NQD, folded.score)
-    if _is_cpu_bf16(projected):
+    if projected.is_cpu:
         tokens_NTD = tokens_NTD.to(projected.dtype)
         mixed: Tensor = _Mix.apply(projected, tokens_NTD)  # type: ignore[no-untyped-call]
     else:
@@ -61,13 +61,9 @@ def _project(queries_NQD: Tensor, score: Tensor) -> Tensor:
     return (queries_NQD.reshape(len(score), -1, width) @ score).view(sequences, -1, width)
 
 
-def _is_cpu_bf16(values: Tensor) -> bool:
-    return values.is_cpu and values.dtype == torch.bfloat16
-
-
 def _weights(projected: Tensor, tokens_NTD: Tensor) -> Tensor:
-    if _is_cpu_bf16(projected):
-        # The CPU's bf16 softmax is three times faster down columns than along short rows.
+    if projected.is_cpu:
+        # The CPU's softmax is several times faster down columns than along short rows.
         return (tokens_NTD @ projected.mT).softmax(1).mT
     return (projected @ tokens_NTD.mT).softmax(2)
 
