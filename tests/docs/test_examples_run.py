@@ -56,17 +56,16 @@ def manual(tmp_path_factory):
     folder = tmp_path_factory.mktemp("manual")
     data = rra_ray.prepare("simulated", out=folder / "data", stays=300, hours=6)
     other = rra_ray.prepare("simulated", out=folder / "other", stays=200, hours=6, seed=1)
-    stays = data.read("test", ["stay_id", "age"]).to_pandas()
-    stays.to_csv(folder / "scores.csv", index=False)
+    for own, split in ((data, "test"), (other, None)):
+        stays = own.read(split, ["stay_id", "age"]).to_pandas()
+        stays.to_csv(own.path.with_suffix(".csv"), index=False)
     shown = local(commands_in(blocks("sh")))
     searches = [command for command in shown if re.match(r"tune \S*fusion.*--data", command.text)]
     budget = [f"--set={key}={value}" for key, value in TINY.items()]
     with chdir(ROOT):
         # The last of two values wins.
         run(*shlex.split(searches[0].text), *budget, "--data", data.path, "--out", folder / "study")
-    return SimpleNamespace(
-        study=folder / "study", data=data.path, other=other.path, scores=folder / "scores.csv"
-    )
+    return SimpleNamespace(study=folder / "study", data=data.path, other=other.path)
 
 
 @pytest.fixture(autouse=True)
@@ -81,7 +80,8 @@ def test_a_command_runs(example, request):
     stand_ins = {}
     if command.name in ON_A_STUDY:
         manual = request.getfixturevalue("manual")
-        files = {"study": manual.study, "scores": manual.scores}
+        scored = manual.other if given.get("data") else manual.data
+        files = {"study": manual.study, "scores": scored.with_suffix(".csv")}
         files |= dict.fromkeys(("data", "dataset"), manual.other)
         stand_ins = {given.get(name): file for name, file in files.items()}
     assert run(*(stand_ins.get(word, word) for word in shlex.split(example.text)))
