@@ -26,7 +26,8 @@ class Repeats(nn.Module):
         stays = len(series_BTF)
         sums_FB = (series_BTF.double() * self.probe_TF).sum(1).T
         sums_CB = sums_FB.new_zeros(self.channels, stays).index_add_(0, self.channel_F, sums_FB)
-        twin_CB = (sums_CB[:, :, None] == sums_CB[:, None]).byte().argmax(2)
+        ascending, order = sums_CB.sort(dim=1, stable=True)
+        twin_CB = order.gather(1, torch.searchsorted(ascending, sums_CB).clamp(max=stays - 1))
         # Equal sums only suggest a twin; the values decide.
         twins_BTF = series_BTF.gather(0, twin_CB[self.channel_F].T[:, None].expand_as(series_BTF))
         gaps_FB = (twins_BTF - series_BTF).abs().sum(1).T
