@@ -118,7 +118,8 @@ def build_model(study: Study, retrain: Retrain) -> None:
     )
     # The card goes first and comes last, so it never describes another model's weights.
     _card_file(study).unlink(missing_ok=True)
-    remove_folder(_card_file(study).parent)
+    for place in range(len(jobs), len(study.space.variants)):
+        weights_file(study, place).unlink(missing_ok=True)  # Left by a larger stack.
     for place, job in enumerate(jobs):
         write_atomically(weights_file(study, place), job.folder.weights(0).read_bytes())
     write_atomically(_card_file(study), card.model_dump_json(indent=2))

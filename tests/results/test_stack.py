@@ -92,3 +92,9 @@ def test_a_variant_that_adds_nothing_is_not_retrained(cohort, tmp_path):
     assert "ruled out noise-000" in statements(gather(study))["output"]
     assert (card.trial, card.stacked, card.left_out) == ("logistic-000", (), ("noise-000",))
     assert card.weight == 1
+
+
+def test_rebuilding_the_model_keeps_a_users_own_file_beside_it(stacked, cohort):
+    (notes := stacked.path / "model/notes.txt").write_text("mine")
+    build_study(stacked.path, cohort, **SETTINGS)
+    assert notes.read_text() == "mine" and not weights_file(stacked, 1).exists()
