@@ -36,7 +36,7 @@ def main():
     # One after another: torch.compile frees cuBLAS workspaces that other CUDA graphs still use.
     learner, epochs = setup.learner(), itertools.count(1)
     ours = measure("rra-ray", lambda: learner.train_epoch(next(epochs), range(5)), 2)
-    whole_epoch = Lockstep(setup.job, setup.shard, setup.team).step
+    whole_epoch = Lockstep(setup.job, setup.shard, setup.dist).step
     measure("with scoring and checkpoint", whole_epoch, 2, ours)
     measure("eager PyTorch", plain(setup, compiled=False), 1, ours)
     measure("torch.compile", plain(setup, compiled=True), 2, ours)

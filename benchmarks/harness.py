@@ -10,12 +10,12 @@ import torch
 from torch.utils.data import DataLoader, TensorDataset
 
 from rra_ray.config.train import TrialSettings
-from rra_ray.data.folds import FoldPlan, Roster
+from rra_ray.data.folds import FoldPlan, StayIndex
 from rra_ray.data.prepare import prepare
 from rra_ray.models.inputs import Scaler
+from rra_ray.training.distributed import DistContext, Shard
 from rra_ray.training.job import Job, RunFolder
 from rra_ray.training.learner import build_learner
-from rra_ray.training.team import Shard, Team
 
 RRA_RAY = Path(sys.executable).with_name("rra-ray")
 SCRATCH = tempfile.TemporaryDirectory()
@@ -34,14 +34,14 @@ class Setup:
 
     def __init__(self, dataset, *, folds=5, seed=0, device="cpu", **settings):
         stays, schema = dataset.read("development"), dataset.manifest.columns
-        self.settings, self.team = TrialSettings(**settings), Team(torch.device(device))
+        self.settings, self.dist = TrialSettings(**settings), DistContext(torch.device(device))
         self.job = Job(self.settings, schema, seed, FoldPlan(folds, seed), RunFolder(scratch()))
-        self.shard = Shard.load(stays, Roster(stays), schema, self.settings.inputs, self.team)
-        self.folds = self.shard.roster.folds(self.job.folds)
+        self.shard = Shard.load(stays, StayIndex(stays), schema, self.settings.inputs, self.dist)
+        self.folds = self.shard.stay_index.folds(self.job.folds)
         self.layout = Scaler(schema, self.settings.inputs).layout
 
     def learner(self):
-        return build_learner(self.job, self.folds, self.shard, self.team)
+        return build_learner(self.job, self.folds, self.shard, self.dist)
 
     def tensors(self, fold, rows):
         """Static inputs, series and labels on the CPU, scaled by the fold's training stays."""
@@ -56,7 +56,7 @@ class Setup:
             TensorDataset(*self.tensors(fold, fold.train)),
             batch_size=self.settings.train.batch_size,
             shuffle=True,
-            pin_memory=self.team.device.type == "cuda",
+            pin_memory=self.dist.device.type == "cuda",
         )
 
 

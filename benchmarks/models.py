@@ -56,7 +56,7 @@ def time_network(dataset, model):
 
 def time_classical(dataset, model):
     setup = Setup(dataset, model=model)
-    features, labels = setup.shard.features.map(torch.Tensor.numpy), setup.shard.roster.labels
+    features, labels = setup.shard.features.map(torch.Tensor.numpy), setup.shard.stay_index.labels
 
     def ours():
         learner = setup.learner()

@@ -19,7 +19,7 @@ from results_synthetic import synthetic_study
 import rra_ray
 from rra_ray.data.features import encode
 from rra_ray.models.inputs import Scaler
-from rra_ray.results.final_model import read_card
+from rra_ray.study.final_model import read_card
 
 
 def time_report(stays, repeats):

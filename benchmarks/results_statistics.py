@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from rra_ray.results.stats.comparison import compare
-from rra_ray.results.stats.evidence import Evidence, Fit, Stays
+from rra_ray.stats.comparison import compare
+from rra_ray.stats.evidence import Evidence, Fit, Stays
 
 SHIFT = 0.8
 PATIENT_SHARE, STAY_SHARE, FIT_SHARE = 0.6, 0.3, 0.1

@@ -5,17 +5,17 @@ import pyarrow as pa
 from scipy.special import expit
 
 from rra_ray.config.space import SearchSpace
-from rra_ray.data.folds import FoldPlan, Roster
+from rra_ray.data.folds import FoldPlan, StayIndex
 from rra_ray.parquet import parquet_bytes
-from rra_ray.results import final_model
-from rra_ray.results.run import Epoch
-from rra_ray.results.study import Study
-from rra_ray.results.study_setup import describe_study, write_study
-from rra_ray.search.plan import planned_runs
 from rra_ray.storage import write_atomically
+from rra_ray.study import final_model
+from rra_ray.study.identity import describe_study, write_study
+from rra_ray.study.plan import planned_runs
+from rra_ray.study.run import Epoch
+from rra_ray.study.study import Study
+from rra_ray.training.distributed import DistContext, Shard
 from rra_ray.training.job import Job
 from rra_ray.training.learner import build_learner
-from rra_ray.training.team import Shard, Team
 
 FUSIONS = ("dsaf", "concat", "saf", "cgrn", "cgrn_sa")
 SEARCH = {"train.lr": {"loguniform": [1e-4, 3e-3]}, "train.batch_size": {"choice": [32, 64]}}
@@ -30,10 +30,10 @@ def synthetic_study(path, dataset, *, variants=5, trials=20, **model):
         np.random.default_rng(0),
     )
     stays = dataset.read("development")
-    roster, few = Roster(stays), stays.slice(0, 500)
+    stay_index, few = StayIndex(stays), stays.slice(0, 500)
     plan = FoldPlan(space.folds, space.seed)
-    folds = [fold.validation for fold in roster.folds(plan)]
-    table = roster.table.take(np.concatenate(folds))
+    folds = [fold.validation for fold in stay_index.folds(plan)]
+    table = stay_index.table.take(np.concatenate(folds))
     fold_of = np.repeat(range(space.folds), list(map(len, folds)))
     table = table.append_column("fold", pa.array(fold_of))
     scores = 1.2 * np.asarray(table["label"]) + rng.standard_normal(len(table)) - 2.5
@@ -49,8 +49,10 @@ def synthetic_study(path, dataset, *, variants=5, trials=20, **model):
     study = Study(path)
     for trial in study.best_trials().values():
         job = Job(study.settings(trial.first), study.manifest.columns, 0, plan, folder)
-        shard = Shard.load(few, Roster(few), job.schema, job.settings.inputs, Team())
-        weights = build_learner(job, shard.roster.folds(plan)[:1], shard, Team()).export(0)
+        shard = Shard.load(few, StayIndex(few), job.schema, job.settings.inputs, DistContext())
+        weights = build_learner(job, shard.stay_index.folds(plan)[:1], shard, DistContext()).export(
+            0
+        )
         for fold in range(space.folds):
             write_atomically(study.folder(trial.first).weights(fold), weights)
 

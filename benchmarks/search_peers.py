@@ -24,7 +24,7 @@ from benchmarks.pairing import paired_model, paired_order
 from benchmarks.plain import train_epoch
 from rra_ray.config.space_file import load_space
 from rra_ray.data.dataset import Dataset
-from rra_ray.search.plan import planned_runs
+from rra_ray.study.plan import planned_runs
 
 CORES = 2
 REDUCED = {"folds": 3, "trials": 3, "train.max_epochs": 8, "asha.grace_epochs": 2}

@@ -2,9 +2,9 @@ import torch
 
 from rra_ray.config.train import TrialSettings
 from rra_ray.data.features import encode
-from rra_ray.data.folds import FoldPlan, Roster
+from rra_ray.data.folds import FoldPlan, StayIndex
+from rra_ray.training.distributed import DistContext, Shard
 from rra_ray.training.job import Job, RunFolder
-from rra_ray.training.team import Shard, Team
 
 TINY = {"width": 8, "heads": 2, "layers": 1}
 
@@ -20,6 +20,8 @@ def make_job(dataset, folder, *, model=TINY, folds=3, seed=0, inputs=None, **tra
     return Job(settings, dataset.manifest.columns, seed, plan, RunFolder(folder))
 
 
-def load_shard(dataset, job, team=None, rows=slice(None)):
+def load_shard(dataset, job, dist=None, rows=slice(None)):
     stays = dataset.read("development")
-    return Shard.load(stays[rows], Roster(stays), job.schema, job.settings.inputs, team or Team())
+    return Shard.load(
+        stays[rows], StayIndex(stays), job.schema, job.settings.inputs, dist or DistContext()
+    )

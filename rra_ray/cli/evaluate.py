@@ -25,7 +25,7 @@ def evaluate(study: str, data: str | None, scores: str | None, trust_code: bool)
     Every use is logged and counted in the report, so finish searching first.
     """
     from rra_ray.cli.results_view import show_evaluation, working
-    from rra_ray.results.evaluation.evaluate import evaluate as run
+    from rra_ray.commands.evaluate import evaluate as run
 
     with working("Scoring"):
         findings = run(study, data, scores=scores, trust_code=trust_code)

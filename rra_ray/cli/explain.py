@@ -31,8 +31,8 @@ def explain(study: str, **options: Any) -> None:
     Attention, permutation importance, ablation and oscillation, on development stays only.
     """
     from rra_ray.cli.results_view import show_explanation, working
-    from rra_ray.results.explain.explain import explain as run
-    from rra_ray.results.opening import open_study
+    from rra_ray.commands.explain import explain as run
+    from rra_ray.commands.opening import open_study
 
     with working("Explaining"):
         explanation = run(study, **{k: value for k, value in options.items() if value is not None})

@@ -20,7 +20,7 @@ Examples:
 def predict(study: str, dataset: str, out: str, trust_code: bool) -> None:
     """Give every stay of a prepared dataset a calibrated risk."""
     from rra_ray.cli.results_view import show_risks, working
-    from rra_ray.results.predict import predict as run
+    from rra_ray.commands.predict import predict as run
 
     with working("Scoring"):
         risks = run(study, dataset, out=out, trust_code=trust_code)

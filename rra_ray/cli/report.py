@@ -22,8 +22,8 @@ def report(study: str, **targets: float | None) -> None:
     It holds no stay-level data, so it can be shared.
     """
     from rra_ray.cli.results_view import show_report, working
-    from rra_ray.results.opening import open_study
-    from rra_ray.results.report.build import report as run
+    from rra_ray.commands.opening import open_study
+    from rra_ray.commands.report import report as run
 
     with working("Writing the report"):
         run(study, **{name: value for name, value in targets.items() if value is not None})

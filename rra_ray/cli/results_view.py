@@ -8,15 +8,15 @@ import rich.table
 from rich import box
 from rich.status import Status
 
+from rra_ray.analysis import verdict
+from rra_ray.analysis.explain.record import Explanation
+from rra_ray.analysis.findings import Findings
 from rra_ray.cli.tune_view import plain_console, shell_word
-from rra_ray.results import verdict
-from rra_ray.results.evaluation.uses import describe_uses
-from rra_ray.results.explain.record import Explanation
-from rra_ray.results.findings import Findings
-from rra_ray.results.report.blocks import Block, Table, Text
-from rra_ray.results.selection import require_card
-from rra_ray.results.study import Study
-from rra_ray.results.summary import outcome_words
+from rra_ray.reporting.blocks import Block, Table, Text
+from rra_ray.study.selection import require_card
+from rra_ray.study.study import Study
+from rra_ray.study.summary import outcome_words
+from rra_ray.study.uses import describe_uses
 
 _FITS_A_SCREEN = ("Model", "AUC", "Accuracy", "Precision", "Recall")
 
@@ -27,8 +27,8 @@ def working(words: str) -> Status:
 
 def show_evaluation(findings: Findings) -> None:
     # These bring matplotlib, which `predict` does without.
-    from rra_ray.results.report.model import outside_table, performance_table, scored_by
-    from rra_ray.results.report.variants import paired_table, variants_table
+    from rra_ray.reporting.model import outside_table, performance_table, scored_by
+    from rra_ray.reporting.variants import paired_table, variants_table
 
     study = findings.study
     final = performance_table([scored_by(findings, require_card(study))], private=True)
@@ -46,7 +46,7 @@ def show_evaluation(findings: Findings) -> None:
 
 
 def show_explanation(study: Study, explanation: Explanation, traces: str | None) -> None:
-    from rra_ray.results.report.explanation import oscillation_blocks, reliance_table
+    from rra_ray.reporting.explanation import oscillation_blocks, reliance_table
 
     _show_heading(study)
     _show([*map(reliance_table, explanation.models), *oscillation_blocks(explanation.oscillation)])

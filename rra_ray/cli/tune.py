@@ -61,8 +61,8 @@ def tune(
     load_space(space, overrides, demo=not data)
 
     from rra_ray.cli.tune_view import live_progress, show_preview, show_results
-    from rra_ray.results.study import Study
-    from rra_ray.search import tune as search
+    from rra_ray.commands import tune as search
+    from rra_ray.study.study import Study
 
     given = {name: value for name, value in options.items() if value is not None}
     try:

@@ -15,12 +15,12 @@ from rich.progress import BarColumn, Progress, SpinnerColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
 
-from rra_ray.results.final_model import read_card
-from rra_ray.results.study import Study
-from rra_ray.results.summary import always_no_accuracy, best_trials_table, published_figures
 from rra_ray.search.preview import Preview
-from rra_ray.search.status import Status
 from rra_ray.storage import Location
+from rra_ray.study.final_model import read_card
+from rra_ray.study.progress import Status
+from rra_ray.study.study import Study
+from rra_ray.study.summary import always_no_accuracy, best_trials_table, published_figures
 
 _LOG_SECONDS = 30
 _SHOWN = {"accuracy": "ACC", "precision": "Precision", "recall": "Recall", "auc": "AUC"}

@@ -10,12 +10,12 @@ import pyarrow.compute as pc
 from rra_ray.data.features import Array
 from rra_ray.errors import UserError
 
-ROSTER_COLUMNS = ("stay_id", "patient_id", "label")
+INDEX_COLUMNS = ("stay_id", "patient_id", "label")
 
 
 @dataclass(frozen=True)
 class Fold:
-    """Row numbers in a Roster."""
+    """Row numbers in a StayIndex."""
 
     train: Array
     validation: Array
@@ -30,11 +30,11 @@ class FoldPlan:
     """The outer fold that these folds leave out."""
 
 
-class Roster:
+class StayIndex:
     """Who the development stays are, without their measurements. Every worker has all of it."""
 
     def __init__(self, stays: pa.Table) -> None:
-        self.table = stays.select(ROSTER_COLUMNS).sort_by("stay_id").combine_chunks()
+        self.table = stays.select(INDEX_COLUMNS).sort_by("stay_id").combine_chunks()
         if unlabelled := self.table["label"].null_count:
             raise UserError(f"{unlabelled:,} development stays have no label; a search needs them.")
         self.labels: Array = self.table["label"].to_numpy()

@@ -10,16 +10,16 @@ import torch
 from rra_ray.config.space import SearchSpace
 from rra_ray.config.train import TrialSettings
 from rra_ray.data.dataset import Dataset
-from rra_ray.data.folds import FoldPlan, Roster
-from rra_ray.results.run import Run
-from rra_ray.results.study import Study
+from rra_ray.data.folds import FoldPlan, StayIndex
 from rra_ray.search.placement import Node, Placement
-from rra_ray.search.plan import next_runs
 from rra_ray.search.preview import Preview
 from rra_ray.search.request import Request
+from rra_ray.study.plan import next_runs
+from rra_ray.study.run import Run
+from rra_ray.study.study import Study
+from rra_ray.training.distributed import DistContext, Shard
 from rra_ray.training.job import Job, RunFolder
 from rra_ray.training.lockstep import Lockstep
-from rra_ray.training.team import Shard, Team
 
 _SAMPLE_STAYS = {"cpu": 256, "cuda": 8192}
 _TIMED_TRIALS = 6
@@ -88,11 +88,11 @@ def _expected_epochs(space: SearchSpace) -> float:
 
 def _seconds_per_stay(settings: TrialSettings, dataset: Dataset, device: torch.device) -> float:
     stays = dataset.sample(_SAMPLE_STAYS["cuda" if settings.model.classical else device.type])
-    schema, team = dataset.manifest.columns, Team(device)
-    shard = Shard.load(stays, Roster(stays), schema, settings.inputs, team)
+    schema, dist = dataset.manifest.columns, DistContext(device)
+    shard = Shard.load(stays, StayIndex(stays), schema, settings.inputs, dist)
     with tempfile.TemporaryDirectory() as folder:
         run = Lockstep(
-            Job(settings, schema, 0, FoldPlan(2, 0), RunFolder(Path(folder))), shard, team
+            Job(settings, schema, 0, FoldPlan(2, 0), RunFolder(Path(folder))), shard, dist
         )
         seconds = []
         for epoch in range(1, 1 + min(3, run.learner.max_epochs)):

@@ -7,7 +7,7 @@ from typing import Any
 from ray.tune.schedulers import ASHAScheduler
 
 from rra_ray.config.space import SearchSpace
-from rra_ray.results.run import Run
+from rra_ray.study.run import Run
 
 
 class Ladders:

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from rra_ray.results.run import Run
 from rra_ray.storage import Location
+from rra_ray.study.run import Run
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,10 @@ import ray.data
 from ray.data.block import BlockMetadata
 
 from rra_ray.data.dataset import Dataset, read_part
-from rra_ray.data.folds import Roster
+from rra_ray.data.folds import StayIndex
 from rra_ray.search.cluster import this_node
 from rra_ray.search.environment import use_real_home
-from rra_ray.search.orders import ShardRefs
+from rra_ray.search.messages import ShardRefs
 from rra_ray.storage import Location
 
 _READERS = 4
@@ -44,7 +44,7 @@ class _DevelopmentStays(ray.data.Datasource):
 class Shards:
     """The blocks stay on the driver's node, so a lost worker takes no data with it."""
 
-    def __init__(self, dataset: Dataset, roster: Roster) -> None:
+    def __init__(self, dataset: Dataset, stay_index: StayIndex) -> None:
         ray.data.DataContext.get_current().execution_options.preserve_order = True
         stays = ray.data.read_datasource(
             _DevelopmentStays(dataset),
@@ -54,8 +54,8 @@ class Shards:
             label_selector=this_node(),
         )
         self._blocks = stays.materialize().to_arrow_refs()
-        self._count = len(roster)
-        self._roster = ray.put(roster.table)
+        self._count = len(stay_index)
+        self._stay_index = ray.put(stay_index.table)
         self._splits: dict[int, list[ShardRefs]] = {}
 
     def split(self, workers: int) -> list[ShardRefs]:
@@ -73,4 +73,4 @@ class Shards:
             if len(part):
                 blocks.append(reference if len(part) == len(block) else ray.put(part))
             offset += len(block)
-        return ShardRefs(blocks, self._roster)
+        return ShardRefs(blocks, self._stay_index)

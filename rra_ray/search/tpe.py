@@ -10,8 +10,8 @@ from ray.tune.search.optuna import OptunaSearch
 
 from rra_ray.config.distribution import Distribution
 from rra_ray.config.space import SearchSpace
-from rra_ray.results.run import Run
-from rra_ray.search.plan import TPE_BLIND_TRIALS
+from rra_ray.study.plan import TPE_BLIND_TRIALS
+from rra_ray.study.run import Run
 
 
 def suggest(space: SearchSpace, run: Run, recorded: Iterable[Run]) -> dict[str, Any]:

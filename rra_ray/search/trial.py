@@ -1,4 +1,4 @@
-"""The Tune trial. It trains in its own actor, or passes each epoch on to a crew."""
+"""The Tune trial. It trains in its own actor, or passes each epoch on to a worker group."""
 
 import time
 from dataclasses import dataclass, replace
@@ -8,17 +8,17 @@ import ray
 from ray import tune
 
 from rra_ray.search.environment import use_real_home
-from rra_ray.search.orders import Order, Outcome, ShardRefs
+from rra_ray.search.messages import Outcome, ShardRefs, TrainToEpoch
 
 if TYPE_CHECKING:
     from rra_ray.training.worker import Worker
 
 
 @dataclass(frozen=True)
-class Assignment:
-    first_order: Order
+class TrialConfig:
+    first_order: TrainToEpoch
     shard: ShardRefs | None = None
-    mailbox: Any = None
+    channel: Any = None
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class TrialActor(tune.Trainable):
         self.reset_config(config)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
-        self._assignment: Assignment = ray.get(new_config["assignment"])
+        self._assignment: TrialConfig = ray.get(new_config["assignment"])
         self._order = self._assignment.first_order
         return True
 
@@ -44,9 +44,9 @@ class TrialActor(tune.Trainable):
         self._order = replace(self._order, epoch=self._order.epoch + 1)
         return {"report": Report(outcome, time.perf_counter() - started)}
 
-    def _carry_out(self, order: Order) -> Outcome:
+    def _carry_out(self, order: TrainToEpoch) -> Outcome:
         if self._assignment.shard is None:
-            outcome: Outcome = ray.get(self._assignment.mailbox.send.remote(order))
+            outcome: Outcome = ray.get(self._assignment.channel.send.remote(order))
             return outcome
         if self._worker is None:
             # Imported here because an actor that only passes orders on needs no torch.

@@ -14,9 +14,9 @@ from rra_ray.data.schema import Schema
 from rra_ray.models.classical.classifier import Classifier, Sample, classifier_type
 from rra_ray.models.classical.summaries import Summariser
 from rra_ray.models.codes import read_code_vectors
+from rra_ray.training.distributed import DistContext, Shard
 from rra_ray.training.job import Job
 from rra_ray.training.sampling import epoch_rows, positive_weight
-from rra_ray.training.team import Shard, Team
 
 _LOSS_STAYS = 512
 
@@ -25,22 +25,22 @@ class ClassicalLearner:
     max_epochs = 1
     parameters: int | None = None
 
-    def __init__(self, job: Job, folds: Sequence[Fold], shard: Shard, team: Team) -> None:
+    def __init__(self, job: Job, folds: Sequence[Fold], shard: Shard, dist: DistContext) -> None:
         self._job, self._folds, self._shard = job, folds, shard
         self._summarise = training_summariser(job.settings, job.schema)
         own = self._summarise(shard.features.map(lambda part: part.cpu().numpy()))
-        # Every worker of a team gathers all stays, in the roster's order, and fits the same model.
-        summaries = np.zeros((len(shard.roster), own.shape[1]), own.dtype)
+        # Every rank gathers all stays, in the stay index's order, and fits the same model.
+        summaries = np.zeros((len(shard.stay_index), own.shape[1]), own.dtype)
         rows = np.flatnonzero(shard.place_of >= 0)
         summaries[rows] = own[shard.place_of[rows]]
-        self._summaries = team.sum(torch.from_numpy(summaries)).cpu().numpy()
+        self._summaries = dist.sum(torch.from_numpy(summaries)).cpu().numpy()
         self._fitted: dict[int, Classifier] = {}
 
     def train_epoch(self, epoch: int, folds: Sequence[int]) -> list[float]:
         return [self._fit(fold) for fold in folds]
 
     def _fit(self, fold: int) -> float:
-        settings, labels = self._job.settings, self._shard.roster.labels
+        settings, labels = self._job.settings, self._shard.stay_index.labels
         entropy = (self._job.seed, fold)
         rows = epoch_rows(self._folds[fold].train, labels, settings.train, entropy)
         weight = positive_weight(labels[self._folds[fold].train], settings.train)

@@ -26,7 +26,7 @@ def keep_freed_memory() -> None:
     ctypes.CDLL(None).mallopt(top_pad, 64 * 2**20)
 
 
-class Lane:
+class StepRunner:
     """Runs a fold's steps as they come."""
 
     def __init__(self, step: Step) -> None:
@@ -40,7 +40,7 @@ class Lane:
         self._step(rows, scale)
 
 
-class GraphLane(Lane):
+class GraphStepRunner(StepRunner):
     """Replays a fold's steps as CUDA graphs on its own stream, beside the other folds.
 
     The model is too small to fill a GPU, so a step's time would otherwise go on launching kernels.

@@ -49,5 +49,5 @@ class EpochResult(Settings):
     """Fitting and scoring alone, without set-up, checkpoints or Ray."""
 
 
-class Unfit(Exception):
+class TrialFailed(Exception):
     """The job's settings cannot give a model, as when training diverges. Trying again is no use."""

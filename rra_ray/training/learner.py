@@ -16,9 +16,9 @@ from rra_ray.models.codes import load_code_vectors
 from rra_ray.models.inputs import Scaler
 from rra_ray.models.risk_model import RiskModel
 from rra_ray.training.classical import ClassicalLearner, ClassicalPredictor, training_summariser
+from rra_ray.training.distributed import DistContext, Shard
 from rra_ray.training.job import Job
 from rra_ray.training.network import NetworkLearner, NetworkPredictor
-from rra_ray.training.team import Shard, Team
 
 Predictor = Callable[[Features[Array]], Array]
 _CHECKED_STAYS = 3
@@ -35,7 +35,7 @@ class Learner(Protocol):
         """Advance the named folds, and return the training loss of each."""
 
     def risks(self, fold: int, rows: Array) -> Array:
-        """For those of the roster's `rows` that this worker's shard owns."""
+        """For those of the stay index's `rows` that this worker's shard owns."""
 
     def export(self, fold: int) -> bytes:
         """The model as `load_predictor` reads it. Nothing in it is pickled code."""
@@ -46,10 +46,10 @@ class Learner(Protocol):
     def restore(self, fold: int, state: Any) -> None: ...
 
 
-def build_learner(job: Job, folds: Sequence[Fold], shard: Shard, team: Team) -> Learner:
+def build_learner(job: Job, folds: Sequence[Fold], shard: Shard, dist: DistContext) -> Learner:
     if job.settings.model.classical:
-        return ClassicalLearner(job, folds, shard, team)
-    learner = NetworkLearner(job, folds, shard, team)
+        return ClassicalLearner(job, folds, shard, dist)
+    learner = NetworkLearner(job, folds, shard, dist)
     codes = select_columns(job.schema, job.settings.inputs).codes
     load_code_vectors([fold.model for fold in learner.networks], job.settings.model, codes)
     return learner

@@ -13,11 +13,11 @@ from torch import Tensor
 from rra_ray.data.features import Array
 from rra_ray.data.folds import Fold
 from rra_ray.parquet import parquet_bytes
+from rra_ray.stats.metrics import metrics
 from rra_ray.storage import write_atomically
-from rra_ray.training.job import EpochResult, Job, Unfit
+from rra_ray.training.distributed import DistContext, Shard
+from rra_ray.training.job import EpochResult, Job, TrialFailed
 from rra_ray.training.learner import build_learner, load_predictor
-from rra_ray.training.metrics import metrics
-from rra_ray.training.team import Shard, Team
 
 
 @dataclass(frozen=True)
@@ -31,13 +31,15 @@ class _Best:
 
 
 class Lockstep:
-    """Every worker of a team makes the same calls. It starts from the job's checkpoint, if any."""
+    """Every rank makes the same calls. It starts from the job's checkpoint, if any."""
 
-    def __init__(self, job: Job, shard: Shard, team: Team) -> None:
-        self.job, self._shard, self._team = job, shard, team
-        everyone = np.arange(len(shard.roster))
-        self._folds = shard.roster.folds(job.folds) if job.folds else [Fold(everyone, everyone[:0])]
-        self.learner = build_learner(job, self._folds, shard, team)
+    def __init__(self, job: Job, shard: Shard, dist: DistContext) -> None:
+        self.job, self._shard, self._dist = job, shard, dist
+        everyone = np.arange(len(shard.stay_index))
+        self._folds = (
+            shard.stay_index.folds(job.folds) if job.folds else [Fold(everyone, everyone[:0])]
+        )
+        self.learner = build_learner(job, self._folds, shard, dist)
         self._best: dict[int, _Best] = {}
         self.last: EpochResult | None = None
         if job.folder.checkpoint.exists():
@@ -75,10 +77,12 @@ class Lockstep:
         rows = self._folds[fold].validation
         risks = self._gather(rows, self.learner.risks(fold, rows))
         if not np.isfinite(loss + risks.sum()):
-            raise Unfit(f"Diverged: fold {fold}'s loss or a risk is not a number in epoch {epoch}.")
+            raise TrialFailed(
+                f"Diverged: fold {fold}'s loss or a risk is not a number in epoch {epoch}."
+            )
         values = {"loss": loss}
         if len(rows):
-            labels = self._shard.roster.labels[rows]
+            labels = self._shard.stay_index.labels[rows]
             values |= metrics(labels, risks, self.job.settings.train.threshold)
         auc = values.get("auc", 0.0)
         # Without validation stays, the latest epoch is the one to keep.
@@ -90,7 +94,7 @@ class Lockstep:
     def _gather(self, rows: Array, own_risks: Array) -> Array:
         risks = np.zeros(len(rows))
         risks[self._shard.owns(rows)] = own_risks
-        return self._team.sum(torch.from_numpy(risks)).cpu().numpy()
+        return self._dist.sum(torch.from_numpy(risks)).cpu().numpy()
 
     def _save(self, result: EpochResult) -> None:
         """The checkpoint goes last: an epoch counts as done only once all its files exist."""
@@ -102,25 +106,25 @@ class Lockstep:
         if result.finished:
             weights = [best.weights.numpy().tobytes() for best in self._best.values()]
             files |= {self.job.folder.weights(fold): own for fold, own in enumerate(weights)}
-            if self.job.folds and len(rows := self._shard.roster.outer_rows(self.job.folds)):
+            if self.job.folds and len(rows := self._shard.stay_index.outer_rows(self.job.folds)):
                 files[self.job.folder.predictions("outer")] = self._parquet(
                     [(rows, self._score(own, rows)) for own in weights]
                 )
-        if self._team.rank == 0:
+        if self._dist.rank == 0:
             files[self.job.folder.checkpoint] = self._checkpoint(result)
             for path, content in files.items():
                 write_atomically(path, content)
 
     def _score(self, weights: bytes, rows: Array) -> Array:
         job, shard = self.job, self._shard
-        predictor = load_predictor(job.settings, job.schema, weights, str(self._team.device))
+        predictor = load_predictor(job.settings, job.schema, weights, str(self._dist.device))
         features = shard.features.take(shard.places(rows)).map(lambda part: part.cpu().numpy())
         return self._gather(rows, predictor(features))
 
     def _parquet(self, folds: list[tuple[Array, Array]]) -> bytes:
         rows, risks = zip(*folds, strict=True)
         fold_of_row = np.repeat(np.arange(len(folds)), [len(own) for own in rows])
-        table = self._shard.roster.table.take(np.concatenate(rows))
+        table = self._shard.stay_index.table.take(np.concatenate(rows))
         table = table.append_column("fold", pa.array(fold_of_row))
         return parquet_bytes(table.append_column("risk", pa.array(np.concatenate(risks))))
 

@@ -17,28 +17,28 @@ from rra_ray.data.folds import Fold
 from rra_ray.data.schema import Schema
 from rra_ray.models.ramps import SAMPLE_STAYS, RampScaler
 from rra_ray.models.risk_model import RiskModel
-from rra_ray.training.device import GraphLane, Lane, has_bf16, keep_freed_memory
+from rra_ray.training.device import GraphStepRunner, StepRunner, has_bf16, keep_freed_memory
+from rra_ray.training.distributed import DistContext, Shard
 from rra_ray.training.gradients import GradientSum
 from rra_ray.training.job import Job
 from rra_ray.training.sampling import epoch_rows, positive_weight
-from rra_ray.training.team import Shard, Team
 
 
 class FoldNetwork:
     """One fold's model and optimizer."""
 
-    def __init__(self, job: Job, rows: Array, shard: Shard, team: Team) -> None:
+    def __init__(self, job: Job, rows: Array, shard: Shard, dist: DistContext) -> None:
         train = job.settings.train
         self._shard = shard
-        self.model = RiskModel(job.settings, job.schema).to(team.device)
+        self.model = RiskModel(job.settings, job.schema).to(dist.device)
         if isinstance(scaler := self.model.scaler, RampScaler):
             # Quantiles do not add up over shards, so every worker takes the same sample.
-            scaler.fit(shard.gather(rows[:: -(-len(rows) // SAMPLE_STAYS)], team))
+            scaler.fit(shard.gather(rows[:: -(-len(rows) // SAMPLE_STAYS)], dist))
         else:
-            scaler.fit(team.sum(scaler.moments(shard.features, shard.places(rows))))
+            scaler.fit(dist.sum(scaler.moments(shard.features, shard.places(rows))))
         self._network: nn.Module = self.model.network
         self._gradients = GradientSum()
-        if team.size > 1:
+        if dist.size > 1:
             own_code = bool(job.settings.model.import_paths)
             self._network = self._gradients.attach(self._network, own_code=own_code)
             if not own_code:
@@ -48,12 +48,12 @@ class FoldNetwork:
             lr=train.lr,
             weight_decay=train.weight_decay,
             fused=True,
-            capturable=team.device.type == "cuda",
+            capturable=dist.device.type == "cuda",
         )
-        self.loss_sum = torch.zeros((), device=team.device)
-        self._bf16 = train.precision == "auto" and has_bf16(team.device)
-        weight = positive_weight(shard.roster.labels[rows], train)
-        self._positive_weight = torch.tensor(weight, device=team.device) if weight != 1 else None
+        self.loss_sum = torch.zeros((), device=dist.device)
+        self._bf16 = train.precision == "auto" and has_bf16(dist.device)
+        weight = positive_weight(shard.stay_index.labels[rows], train)
+        self._positive_weight = torch.tensor(weight, device=dist.device) if weight != 1 else None
 
     def _rehearse(self) -> None:
         """DDP reorders its sums after a first backward pass, so a resumed run would round apart."""
@@ -86,48 +86,48 @@ class FoldNetwork:
 
 
 class NetworkLearner:
-    def __init__(self, job: Job, folds: Sequence[Fold], shard: Shard, team: Team) -> None:
-        self._job, self._folds, self._shard, self._team = job, folds, shard, team
+    def __init__(self, job: Job, folds: Sequence[Fold], shard: Shard, dist: DistContext) -> None:
+        self._job, self._folds, self._shard, self._dist = job, folds, shard, dist
         keep_freed_memory()
         self.networks = []
         for index, fold in enumerate(folds):
             seed_torch(job.seed, index)
-            self.networks.append(FoldNetwork(job, fold.train, shard, team))
+            self.networks.append(FoldNetwork(job, fold.train, shard, dist))
         # Under DDP a worker's share of each batch varies, and a graph needs fixed shapes.
-        graphs = team.device.type == "cuda" and team.size == 1 and job.settings.train.cuda_graphs
-        self._lanes = [
-            GraphLane(network.step, team.device) if graphs else Lane(network.step)
+        graphs = dist.device.type == "cuda" and dist.size == 1 and job.settings.train.cuda_graphs
+        self._runners = [
+            GraphStepRunner(network.step, dist.device) if graphs else StepRunner(network.step)
             for network in self.networks
         ]
         self.max_epochs = job.settings.train.max_epochs
         self.parameters: int | None = sum(p.numel() for p in self.networks[0].model.parameters())
 
     def train_epoch(self, epoch: int, folds: Sequence[int]) -> list[float]:
-        seed_torch(self._job.seed, epoch, self._team.rank + 1)
+        seed_torch(self._job.seed, epoch, self._dist.rank + 1)
         batches = [self._batches(fold, epoch) for fold in folds]
         with ExitStack() as epochs:
             for fold in folds:
                 self.networks[fold].model.train()
                 self.networks[fold].loss_sum.zero_()
-                epochs.enter_context(self._lanes[fold].epoch())
+                epochs.enter_context(self._runners[fold].epoch())
             for step in zip_longest(*batches):
                 for fold, batch in zip(folds, step, strict=True):
                     if batch:
-                        self._lanes[fold].run(*batch)
+                        self._runners[fold].run(*batch)
         for fold in folds:
             self.networks[fold].finish_step()
-        sums = self._team.sum(torch.stack([self.networks[fold].loss_sum for fold in folds]))
+        sums = self._dist.sum(torch.stack([self.networks[fold].loss_sum for fold in folds]))
         return [total / len(steps) for total, steps in zip(sums.tolist(), batches, strict=True)]
 
     def _batches(self, fold: int, epoch: int) -> list[tuple[Tensor, float]]:
         """This worker's part of each global batch, and the factor on its summed loss."""
-        train, labels = self._job.settings.train, self._shard.roster.labels
+        train, labels = self._job.settings.train, self._shard.stay_index.labels
         rows = epoch_rows(self._folds[fold].train, labels, train, (self._job.seed, fold, epoch))
         starts = np.arange(0, len(rows), train.batch_size)
         sizes = np.diff(starts, append=len(rows)).tolist()
         own_sizes = np.add.reduceat(self._shard.owns(rows).astype(int), starts).tolist()
         # A worker with none of a batch still steps, on a weightless stay, or the others would hang.
-        filler = torch.zeros(1, dtype=torch.long, device=self._team.device)
+        filler = torch.zeros(1, dtype=torch.long, device=self._dist.device)
         return [
             # Summed over the workers, this gives the mean over the global batch.
             (places, 1 / size) if len(places) else (filler, 0.0)

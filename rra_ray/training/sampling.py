@@ -9,7 +9,7 @@ from rra_ray.data.features import Array
 
 
 def epoch_rows(rows: Array, labels: Array, train: TrainSettings, seed: Sequence[int]) -> Array:
-    """The same on every worker: `rows` and `labels` are the roster's, not a shard's."""
+    """The same on every worker: `rows` and `labels` are the stay index's, not a shard's."""
     generator = np.random.default_rng(seed)
     if train.undersample:
         positive = labels[rows] == 1

@@ -7,15 +7,15 @@ import pyarrow as pa
 import torch
 
 from rra_ray.config.inputs import InputSettings
-from rra_ray.data.folds import Roster
+from rra_ray.data.folds import StayIndex
 from rra_ray.data.schema import Schema
-from rra_ray.training.job import EpochResult, Job, Unfit
+from rra_ray.training.distributed import DistContext, Shard
+from rra_ray.training.job import EpochResult, Job, TrialFailed
 from rra_ray.training.lockstep import Lockstep
-from rra_ray.training.team import Shard, Team
 
 
 class Worker:
-    def __init__(self, stays: pa.Table, roster: Roster, team: Team) -> None:
+    def __init__(self, stays: pa.Table, stay_index: StayIndex, dist: DistContext) -> None:
         # Softmax tails underflow into denormals, which many CPUs handle very slowly.
         torch.set_flush_denormal(True)
         # By default cuDNN rounds fp32 to TF32, and may sum in a different order each time.
@@ -23,33 +23,33 @@ class Worker:
 
         @lru_cache(maxsize=1)
         def shard(schema: Schema, inputs: InputSettings) -> Shard:
-            return Shard.load(stays, roster, schema, inputs, team)
+            return Shard.load(stays, stay_index, schema, inputs, dist)
 
         self._shard = shard
-        self._team = team
+        self._dist = dist
         self._run: Lockstep | None = None
 
-    def reach(self, job: Job, epoch: int) -> EpochResult | Unfit:
+    def reach(self, job: Job, epoch: int) -> EpochResult | TrialFailed:
         """Train `job` up to `epoch`, or report the later epoch that its checkpoint has reached.
 
         Asking twice does no harm, so whoever was interrupted simply asks again.
         """
         if self._run is None or self._run.job != job or epoch == 1:
             self._run = None
-            if self._team.device.type == "cuda":
+            if self._dist.device.type == "cuda":
                 # A CUDA graph freed later would take cuBLAS's workspace from the next one.
                 gc.collect()
-            self._run = Lockstep(job, self._shard(job.schema, job.settings.inputs), self._team)
+            self._run = Lockstep(job, self._shard(job.schema, job.settings.inputs), self._dist)
         run = self._run
         try:
             while run.last is None or (run.last.epoch < epoch and not run.last.finished):
                 run.step()
-        except Unfit as error:
+        except TrialFailed as error:
             self._run = None
             return error
-        self._team.wait()
+        self._dist.wait()
         return run.last
 
 
-def lone_worker(stays: pa.Table, roster: Roster, *, gpu: bool) -> Worker:
-    return Worker(stays, roster, Team(torch.device("cuda" if gpu else "cpu")))
+def lone_worker(stays: pa.Table, stay_index: StayIndex, *, gpu: bool) -> Worker:
+    return Worker(stays, stay_index, DistContext(torch.device("cuda" if gpu else "cpu")))

@@ -10,9 +10,9 @@ from rra_ray.data.features import encode
 from rra_ray.data.prepare import prepare
 from rra_ray.models.classical.classifier import Sample, classifier_type
 from rra_ray.training.classical import training_summariser
+from rra_ray.training.distributed import DistContext
 from rra_ray.training.learner import check_model, load_predictor
 from rra_ray.training.network import FoldNetwork
-from rra_ray.training.team import Team
 from tests.helpers import load_shard
 from tests.models.zoo import (
     CLASSICAL,
@@ -121,7 +121,7 @@ def fold_network(name, dataset, folder, **train_settings):
     job = job_for(name, dataset, folder, **train_settings)
     shard = load_shard(dataset, job)
     torch.manual_seed(0)
-    return FoldNetwork(job, np.arange(len(shard.roster)), shard, Team()), shard
+    return FoldNetwork(job, np.arange(len(shard.stay_index)), shard, DistContext()), shard
 
 
 @pytest.mark.parametrize("network", NETWORKS)
@@ -162,10 +162,10 @@ def test_a_classical_model_overfits_a_tiny_batch(classical, simulated, tmp_path)
     assert roc_auc_score(sample.labels, fitted.logits(summaries)) == 1
 
 
-def train_all(team, rows, dataset, folder):
+def train_all(dist, rows, dataset, folder):
     jobs = {name: job_for(name, dataset, folder / name, precision="fp32") for name in MODELS}
     losses = {
-        name: train(dataset, job, team, rows).last.folds[0]["loss"] for name, job in jobs.items()
+        name: train(dataset, job, dist, rows).last.folds[0]["loss"] for name, job in jobs.items()
     }
     return {name: (losses[name], validation_risks(job)) for name, job in jobs.items()}
 
@@ -173,8 +173,8 @@ def train_all(team, rows, dataset, folder):
 @pytest.fixture(scope="module")
 def alone_and_ranks(simulated, tmp_path_factory):
     folder = tmp_path_factory.mktemp("ddp")
-    alone = train_all(Team(), slice(None), simulated, folder / "alone")
-    return alone, on_ranks(train_all, folder, simulated, folder / "team")
+    alone = train_all(DistContext(), slice(None), simulated, folder / "alone")
+    return alone, on_ranks(train_all, folder, simulated, folder / "worker group")
 
 
 def test_two_workers_train_the_model_that_one_does(name, alone_and_ranks):
@@ -193,7 +193,7 @@ def test_cuda_graphs_train_as_the_cpu_does(network, precision, limit, simulated,
     gpu = job_for(network, simulated, tmp_path / "gpu", precision=precision, max_epochs=3)
     assert gpu.settings.train.cuda_graphs
     expected = train(simulated, cpu).last
-    actual = train(simulated, gpu, Team(torch.device("cuda"))).last
+    actual = train(simulated, gpu, DistContext(torch.device("cuda"))).last
     for fold, values in expected.folds.items():
         for metric in ("loss", "brier"):
             assert actual.folds[fold][metric] == pytest.approx(values[metric], rel=limit)

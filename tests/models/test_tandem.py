@@ -11,8 +11,8 @@ from rra_ray.data.schema import Channel, Schema, StaticFeature
 from rra_ray.models.ramps import RampScaler
 from rra_ray.models.tokens import pool_hours
 from rra_ray.models.trends import trends
+from rra_ray.training.distributed import DistContext
 from rra_ray.training.lockstep import Lockstep
-from rra_ray.training.team import Team
 from tests.helpers import load_shard, make_job
 
 MASKS = InputSettings(masks=True)
@@ -70,9 +70,9 @@ def test_a_folds_quantiles_come_from_its_training_stays_alone(simulated, tmp_pat
     shard = load_shard(simulated, job)
 
     def scaling():
-        return Lockstep(job, shard, Team()).learner.networks[0].model.scaler.state_dict()
+        return Lockstep(job, shard, DistContext()).learner.networks[0].model.scaler.state_dict()
 
-    before, fold = scaling(), shard.roster.folds(job.folds)[0]
+    before, fold = scaling(), shard.stay_index.folds(job.folds)[0]
     shard.features.values_BTC[fold.validation] += 100
     torch.testing.assert_close(scaling(), before, rtol=0, atol=0)
     shard.features.values_BTC[fold.train] += 100

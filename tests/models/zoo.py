@@ -11,8 +11,8 @@ from rra_ray.config.model import (
     STATIC_ENCODERS,
     TEMPORAL_ENCODERS,
 )
+from rra_ray.training.distributed import DistContext
 from rra_ray.training.lockstep import Lockstep
-from rra_ray.training.team import Team
 from tests.helpers import TINY, load_shard, make_job
 
 OWN = "examples.own_parts"
@@ -59,13 +59,13 @@ def job_for(name, dataset, folder, *, model=None, **options):
     return make_job(dataset, folder, model=MODELS[name] | (model or {}), **defaults | options)
 
 
-def train(dataset, job, team=None, rows=slice(None)):
+def train(dataset, job, dist=None, rows=slice(None)):
     """The finished run."""
-    team = team or Team()
-    run = Lockstep(job, load_shard(dataset, job, team, rows), team)
+    dist = dist or DistContext()
+    run = Lockstep(job, load_shard(dataset, job, dist, rows), dist)
     while not run.step().finished:
         pass
-    team.wait()
+    dist.wait()
     return run
 
 

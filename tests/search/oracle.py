@@ -9,11 +9,11 @@ import pytest
 from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
-from rra_ray.data.folds import FoldPlan, Roster
-from rra_ray.results.final_model import read_card
-from rra_ray.search.plan import next_runs
+from rra_ray.data.folds import FoldPlan, StayIndex
+from rra_ray.study.final_model import read_card
+from rra_ray.study.plan import next_runs
+from rra_ray.training.distributed import DistContext
 from rra_ray.training.job import Job, RunFolder
-from rra_ray.training.team import Team
 from rra_ray.training.worker import Worker
 from tests.training.ddp import on_ranks
 
@@ -50,7 +50,7 @@ def assert_equals_unbroken_runs(study, dataset, workers=1):
             for run, folder in zip(runs, folders, strict=True)
         ]
         if workers == 1:
-            _train(Team(), slice(None), dataset, orders)
+            _train(DistContext(), slice(None), dataset, orders)
         else:
             half = len(dataset.read("development")) // 2
             on_ranks(
@@ -64,8 +64,8 @@ def assert_equals_unbroken_runs(study, dataset, workers=1):
             np.testing.assert_array_equal(actual.risk, expected.risk)
 
 
-def _train(team, rows, dataset, orders):
+def _train(dist, rows, dataset, orders):
     stays = dataset.read("development")
-    worker = Worker(stays[rows], Roster(stays), team)
+    worker = Worker(stays[rows], StayIndex(stays), dist)
     for job, epochs in orders:
         worker.reach(job, epochs)

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from rra_ray import Study
-from rra_ray.results.final_model import read_card
+from rra_ray.study.final_model import read_card
 from tests.search import testbed as beds
 from tests.search.command import NANO, wait_until
 from tests.search.faults import Ordeal

@@ -115,7 +115,9 @@ def test_the_workers_that_retrain_start_on_a_spare_core_while_the_last_trial_run
     mailboxes = {}
     while command.running:
         with suppress(psutil.Error):
-            mailboxes |= {p.pid: p.create_time() for p in titled(command.processes(), "Mailbox")}
+            mailboxes |= {
+                p.pid: p.create_time() for p in titled(command.processes(), "CommandChannel")
+            }
         time.sleep(0.1)
     assert command.finish().processes() == []
     (opened_at,) = mailboxes.values()

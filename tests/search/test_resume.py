@@ -6,8 +6,8 @@ import time
 import pytest
 
 from rra_ray import Study, UserError, dry_run, tune
-from rra_ray.results.final_model import read_card
-from rra_ray.results.stack import out_of_fold
+from rra_ray.study.final_model import read_card
+from rra_ray.study.stack import out_of_fold
 from tests.search.command import NANO, Command, recorded_epochs, titled, wait_until
 from tests.search.oracle import assert_complete, assert_equals_unbroken_runs
 

@@ -13,8 +13,8 @@ import pytest
 
 from rra_ray import Study
 from rra_ray.bucket import BucketPath, _filesystem
-from rra_ray.results.events import events_folder, write_events
 from rra_ray.storage import write_atomically
+from rra_ray.study.events import events_folder, write_events
 from tests.cluster_files.files import CLUSTER, ROOT
 from tests.search import seaweed, testbed
 from tests.search.command import NANO, Command, wait_until

@@ -6,13 +6,13 @@ import socket
 import torch
 from torch import distributed, multiprocessing
 
-from rra_ray.training.team import Team
+from rra_ray.training.distributed import DistContext
 
 SHARDS = [slice(None, -3), slice(-3, None)]
 
 
 def on_ranks(function, folder, *arguments, shards=SHARDS):
-    """What `function(team, rows, *arguments)` returns on each rank."""
+    """What `function(worker group, rows, *arguments)` returns on each rank."""
     multiprocessing.spawn(_rank, (function, folder, arguments, shards), nprocs=len(shards))
     return [torch.load(folder / f"rank-{rank}", weights_only=False) for rank in range(len(shards))]
 
@@ -20,10 +20,10 @@ def on_ranks(function, folder, *arguments, shards=SHARDS):
 def _rank(rank, function, folder, arguments, shards):
     os.environ["GLOO_SOCKET_IFNAME"] = socket.if_indextoname(1)
     torch.set_num_threads(1)
-    team = Team(rank=rank, size=len(shards))
+    dist = DistContext(rank=rank, size=len(shards))
     distributed.init_process_group(
-        "gloo", f"file://{folder}/store", rank=rank, world_size=team.size
+        "gloo", f"file://{folder}/store", rank=rank, world_size=dist.size
     )
-    result = function(team, shards[rank], *arguments)
+    result = function(dist, shards[rank], *arguments)
     torch.save(result, folder / f"rank-{rank}")
     distributed.destroy_process_group()

@@ -4,21 +4,21 @@ import pandas as pd
 import pytest
 import torch
 
+from rra_ray.training.distributed import DistContext
 from rra_ray.training.lockstep import Lockstep
-from rra_ray.training.team import Team
 from tests.helpers import TINY, load_shard, make_job
 from tests.training.ddp import on_ranks
 
 
-def watch_an_epoch(team, rows, dataset, folder, model):
+def watch_an_epoch(dist, rows, dataset, folder, model):
     train = {"precision": "fp32", "batch_size": 25, "class_weight": "balanced"}
     job = make_job(dataset, folder, model=model, **train)
-    shard = load_shard(dataset, job, team, rows)
+    shard = load_shard(dataset, job, dist, rows)
     stay_ids = dataset.read("development")[rows]["stay_id"].to_pylist()
-    run = Lockstep(job, shard, team)
+    run = Lockstep(job, shard, dist)
     seen = {"gradients": defaultdict(list), "trained": Counter(), "idle_steps": 0}
     for fold, (network, lane) in enumerate(
-        zip(run.learner.networks, run.learner._lanes, strict=True)
+        zip(run.learner.networks, run.learner._runners, strict=True)
     ):
 
         def step(places, scale, fold=fold, network=network):
@@ -33,7 +33,7 @@ def watch_an_epoch(team, rows, dataset, folder, model):
         lane.run = step
         network.optimizer.register_step_pre_hook(note_gradients)
     seen["result"] = run.step()
-    if team.rank == 0:
+    if dist.rank == 0:
         seen["predictions"] = pd.read_parquet(job.folder.predictions("validation"))
     return seen
 
@@ -41,8 +41,8 @@ def watch_an_epoch(team, rows, dataset, folder, model):
 @pytest.fixture(scope="module", params=["smtaformer", "tandem"])
 def runs(simulated, tmp_path_factory, request):
     folder, model = tmp_path_factory.mktemp("ddp"), TINY | {"kind": request.param}
-    alone = watch_an_epoch(Team(), slice(None), simulated, folder / "alone", model)
-    return alone, on_ranks(watch_an_epoch, folder, simulated, folder / "team", model)
+    alone = watch_an_epoch(DistContext(), slice(None), simulated, folder / "alone", model)
+    return alone, on_ranks(watch_an_epoch, folder, simulated, folder / "worker group", model)
 
 
 def test_every_ddp_step_equals_the_one_worker_step(runs):
@@ -65,34 +65,36 @@ def test_uneven_shards_train_on_each_stay_and_score_it_exactly_once(runs, simula
     assert ranks[0]["trained"] + ranks[1]["trained"] == expected
 
 
-def train_patchy(team, rows, dataset, folder):
+def train_patchy(dist, rows, dataset, folder):
     model = {"kind": "tests.training.patchy:Patchy"}
     job = make_job(dataset, folder, model=model, precision="fp32", weight_decay=0.01, lr=1e-4)
-    learner = Lockstep(job, load_shard(dataset, job, team, rows), team).learner
+    learner = Lockstep(job, load_shard(dataset, job, dist, rows), dist).learner
     for epoch, folds in enumerate([[0, 1, 2], [0, 2], [2]], start=1):
         learner.train_epoch(epoch, folds)
     return [learner.state(fold) for fold in range(3)]
 
 
 def test_parts_that_only_some_workers_use_train_as_on_one(simulated, tmp_path):
-    alone = train_patchy(Team(), slice(None), simulated, tmp_path / "alone")
+    alone = train_patchy(DistContext(), slice(None), simulated, tmp_path / "alone")
     weights, adam = alone[2]
     steps = sorted({int(own["step"]) for own in adam.values()})
     assert len(steps) == 2 and weights["network.unused"].eq(1).all()
     halves = [slice(None, 100), slice(100, None)]
-    for rank in on_ranks(train_patchy, tmp_path, simulated, tmp_path / "team", shards=halves):
+    for rank in on_ranks(
+        train_patchy, tmp_path, simulated, tmp_path / "worker group", shards=halves
+    ):
         torch.testing.assert_close(rank, alone, rtol=1e-3, atol=1e-5)
 
 
-def unbroken_and_resumed(team, rows, dataset, folder):
+def unbroken_and_resumed(dist, rows, dataset, folder):
     states = []
     for kind in ("smtaformer", "tandem"):
         job = make_job(dataset, folder / kind, model=TINY | {"kind": kind}, folds=2)
-        shard = load_shard(dataset, job, team, rows)
-        unbroken = Lockstep(job, shard, team)
+        shard = load_shard(dataset, job, dist, rows)
+        unbroken = Lockstep(job, shard, dist)
         unbroken.step()
-        team.wait()
-        runs = unbroken, Lockstep(job, shard, team)
+        dist.wait()
+        runs = unbroken, Lockstep(job, shard, dist)
         for run in runs:
             run.learner.train_epoch(2, [0, 1])
         states.append([run.learner.state(1) for run in runs])

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from rra_ray import UserError
 from rra_ray.config.inputs import InputSettings
 from rra_ray.data.features import encode
-from rra_ray.data.folds import FoldPlan, Roster
+from rra_ray.data.folds import FoldPlan, StayIndex
 from rra_ray.data.schema import Schema
 
 
@@ -25,21 +25,21 @@ def random_stays(seed, count=400):
 @given(st.integers(0, 1000), st.integers(2, 8))
 def test_folds_are_stratified_grouped_and_blind_to_row_order(seed, count):
     stays = random_stays(seed)
-    roster = Roster(stays)
-    folds = roster.folds(FoldPlan(count, seed))
-    patients = roster.table["patient_id"].to_numpy()
+    stay_index = StayIndex(stays)
+    folds = stay_index.folds(FoldPlan(count, seed))
+    patients = stay_index.table["patient_id"].to_numpy()
     assert sorted(np.concatenate([fold.validation for fold in folds])) == list(range(400))
     for fold in folds:
         assert len(fold.train) + len(fold.validation) == 400
         assert not set(patients[fold.train]) & set(patients[fold.validation])
-    assert np.ptp([roster.labels[fold.validation].sum() for fold in folds]) <= 3
-    shuffled = Roster(stays.take(np.random.default_rng(0).permutation(400)))
+    assert np.ptp([stay_index.labels[fold.validation].sum() for fold in folds]) <= 3
+    shuffled = StayIndex(stays.take(np.random.default_rng(0).permutation(400)))
     assert list(shuffled.folds(FoldPlan(count, seed))[0].validation) == list(folds[0].validation)
 
 
 def test_too_few_positives_are_refused():
     with pytest.raises(UserError, match="too small for folds: 5"):
-        Roster(random_stays(0, 12)).folds(FoldPlan(5, 0))
+        StayIndex(random_stays(0, 12)).folds(FoldPlan(5, 0))
 
 
 SCHEMA = Schema(

@@ -6,19 +6,19 @@ from sklearn.metrics import roc_auc_score
 
 from rra_ray.config.train import TrainSettings
 from rra_ray.data.features import encode
-from rra_ray.data.folds import FoldPlan, Roster
-from rra_ray.training.job import Unfit
+from rra_ray.data.folds import FoldPlan, StayIndex
+from rra_ray.training.distributed import DistContext
+from rra_ray.training.job import TrialFailed
 from rra_ray.training.learner import load_predictor
 from rra_ray.training.lockstep import Lockstep
 from rra_ray.training.sampling import epoch_rows, positive_weight
-from rra_ray.training.team import Team
 from rra_ray.training.worker import Worker
 from tests.helpers import TINY, load_shard, make_job
 
 
 def worker(dataset, device="cpu"):
     stays = dataset.read("development")
-    return Worker(stays, Roster(stays), Team(torch.device(device)))
+    return Worker(stays, StayIndex(stays), DistContext(torch.device(device)))
 
 
 def predictions(job, split="validation"):
@@ -52,7 +52,7 @@ def test_a_damaged_checkpoint_is_trained_again(simulated, tmp_path):
 
 def test_each_fold_stops_early_and_keeps_its_best_epoch(simulated, tmp_path):
     job = make_job(simulated, tmp_path, lr=0.03, patience=2, max_epochs=40)
-    run = Lockstep(job, load_shard(simulated, job), Team())
+    run = Lockstep(job, load_shard(simulated, job), DistContext())
     history = [run.step()]
     while not history[-1].finished:
         history.append(run.step())
@@ -75,8 +75,8 @@ def test_each_fold_stops_early_and_keeps_its_best_epoch(simulated, tmp_path):
 def test_scaling_sees_only_the_folds_training_stays(simulated, tmp_path):
     job = make_job(simulated, tmp_path, inputs={"channels": ["heart_rate"]})
     shard = load_shard(simulated, job)
-    networks = Lockstep(job, shard, Team()).learner.networks
-    for network, fold in zip(networks, shard.roster.folds(job.folds), strict=True):
+    networks = Lockstep(job, shard, DistContext()).learner.networks
+    for network, fold in zip(networks, shard.stay_index.folds(job.folds), strict=True):
         values = shard.features.values_BTC.numpy()[fold.train].astype(float)
         assert network.model.scaler.series.mean.item() == pytest.approx(values.mean())
         assert network.model.scaler.series.sd.item() == pytest.approx(values.std())
@@ -93,7 +93,9 @@ def test_outer_stays_are_scored_by_every_fold_and_used_by_none(simulated, tmp_pa
 
 def test_divergence_names_the_fold_and_epoch(simulated, tmp_path):
     outcome = worker(simulated).reach(make_job(simulated, tmp_path, lr=1e30), 1)
-    assert isinstance(outcome, Unfit) and "fold 0" in str(outcome) and "epoch 1" in str(outcome)
+    assert (
+        isinstance(outcome, TrialFailed) and "fold 0" in str(outcome) and "epoch 1" in str(outcome)
+    )
 
 
 def test_undersampling_keeps_positives_and_redraws_negatives():

@@ -1,0 +1,33 @@
+"""The columns by which stays are described and grouped."""
+
+import numpy as np
+import pandas as pd
+
+from rra_ray.data.folds import INDEX_COLUMNS
+from rra_ray.data.manifest import Manifest
+
+_AGE_BANDS = {"Under 45": -np.inf, "45 to 64": 45, "65 to 79": 65, "80 and over": 80}
+_NOT_RECORDED = "Not recorded"
+
+
+def described_columns(manifest: Manifest) -> list[str]:
+    static = (feature.name for feature in manifest.static)
+    return [*INDEX_COLUMNS, "outcome", *static, *manifest.subgroups]
+
+
+def numbers(stays: pd.DataFrame) -> pd.DataFrame:
+    return _attributes(stays).select_dtypes("number")
+
+
+def groupings(stays: pd.DataFrame) -> dict[str, "pd.Series[str]"]:
+    texts = _attributes(stays).select_dtypes(exclude="number")
+    found = {str(name): texts[name].fillna(_NOT_RECORDED) for name in texts}
+    if "age" in numbers(stays):
+        edges = [*_AGE_BANDS.values(), np.inf]
+        bands = pd.cut(stays["age"], edges, right=False, labels=list(_AGE_BANDS))
+        found = {"age band": bands.cat.add_categories(_NOT_RECORDED).fillna(_NOT_RECORDED)} | found
+    return found
+
+
+def _attributes(stays: pd.DataFrame) -> pd.DataFrame:
+    return stays.drop(columns=[*INDEX_COLUMNS, "outcome"], errors="ignore")

@@ -1,0 +1,190 @@
+"""A study's stored risks, lined up for comparison: one `Findings` for each kind of evidence."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from rra_ray.analysis.attributes import described_columns
+from rra_ray.data.features import Array
+from rra_ray.data.folds import INDEX_COLUMNS
+from rra_ray.errors import UserError
+from rra_ray.parquet import read_parquet
+from rra_ray.stats.comparison import Comparison, compare
+from rra_ray.stats.evidence import Evidence, Fit, Stays
+from rra_ray.stats.metrics import Ranking, metrics
+from rra_ray.storage import Location
+from rra_ray.study.held_out import TEST, HeldOut
+from rra_ray.study.run import Run, Trial
+from rra_ray.study.selection import ranked_trials
+from rra_ray.study.study import Study
+
+FINAL_MODEL = "final model"
+Kind = Literal["validation", "outer", "test", "other"]
+Arms = Mapping[str, Sequence[Run]]
+
+
+@dataclass(frozen=True)
+class Findings:
+    study: Study
+    name: str
+    """Safe in a file name."""
+    kind: Kind
+    title: str
+    evidence: Evidence
+    """The variants, best validation AUC first, then any outside scores."""
+    runs: Arms
+    """For each variant, the runs whose folds are its fits."""
+    final: Evidence | None = None
+    """The final model's uncalibrated risks, then any outside scores."""
+    caveats: Sequence[str] = field(default_factory=tuple)
+
+    @property
+    def stays(self) -> Stays:
+        return self.evidence.stays
+
+    @cached_property
+    def comparisons(self) -> list[Comparison]:
+        return compare(self.evidence)
+
+    @cached_property
+    def final_comparisons(self) -> list[Comparison]:
+        pairs = compare(self.final) if self.final else []
+        return [pair for pair in pairs if pair.first == FINAL_MODEL]
+
+    def thresholds(self, variant: str) -> list[float]:
+        """Each fit's own, chosen on its validation stays."""
+        return [
+            Ranking(fold["label"].to_numpy(), fold["risk"].to_numpy()).threshold(rule)
+            for run in self.runs[variant]
+            for rule in [self.study.settings(run).train.threshold]
+            for _, fold in _read(self.study.folder(run).predictions("validation")).groupby("fold")
+        ]
+
+    def fit_metrics(self, variant: str) -> pd.DataFrame:
+        """A row a fit."""
+        labels = (self.stays.labels[fit.rows] for fit in self.evidence.fits)
+        risks, thresholds = self.evidence.risks[variant], self.thresholds(variant)
+        return pd.DataFrame(map(metrics, labels, risks, thresholds))
+
+    def out_of_fold(self, variant: str) -> Array:
+        """One validation risk a stay, from the first seed."""
+        risks = np.full(len(self.stays), np.nan)
+        for fold, fit in enumerate(self.evidence.fits[: self.study.space.folds]):
+            risks[fit.rows] = self.evidence.risks[variant][fold]
+        return risks
+
+
+def development_stays(study: Study) -> Stays:
+    """With their attributes, if the dataset can still be read."""
+    try:
+        table = study.dataset().read("development", described_columns(study.manifest))
+    except (UserError, OSError):
+        run = next(iter(ranked_trials(study).values())).first
+        table = read_parquet(study.folder(run).predictions("validation")).select(INDEX_COLUMNS)
+    return Stays(table.sort_by("stay_id").to_pandas())
+
+
+def validation_findings(study: Study, stays: Stays) -> Findings:
+    runs = _paired_runs([ranked_trials(study)])
+    evidence = _line_up(
+        stays,
+        runs,
+        lambda run: study.folder(run).predictions("validation"),
+        lambda run, fold: fold,
+        HeldOut(study, TEST).read("scores"),
+    )
+    return Findings(study, "validation", "validation", "validation folds", evidence, runs)
+
+
+def outer_findings(study: Study, stays: Stays) -> Findings | None:
+    """Of the variants that have a finished trial in every outer fold."""
+    searches = [study.best_trials(fold) for fold in range(study.space.outer_folds or 0)]
+    whole = [name for name in ranked_trials(study) if all(name in best for best in searches)]
+    if not (searches and whole):
+        return None
+    runs = _paired_runs([{name: best[name] for name in whole} for best in searches])
+    evidence = _line_up(
+        stays,
+        runs,
+        lambda run: study.folder(run).predictions("outer"),
+        lambda run, fold: run.outer_fold or 0,
+        HeldOut(study, TEST).read("scores"),
+    )
+    caveats = [
+        f"{name} has no finished trial in some outer fold, and is left out here."
+        for name in ranked_trials(study)
+        if name not in whole
+    ]
+    return Findings(study, "outer", "outer", "outer folds", evidence, runs, caveats=caveats)
+
+
+def held_out_findings(files: HeldOut) -> Findings:
+    stays, scores, record = Stays(files.read("stays")), files.read("scores"), files.record
+    runs = _paired_runs([ranked_trials(files.study)])
+    evidence = _line_up(stays, runs, files.fold_risks, lambda run, fold: 0, scores)
+    whole = [Fit(stays.rows, 0, 0)]
+    risks = {FINAL_MODEL: [files.read("final")["raw"].to_numpy()]}
+    final = Evidence(stays, whole, risks | _outside(stays, whole, scores, risks))
+    kind: Kind = "test" if files.name == TEST else "other"
+    caveats = [
+        f"{name} ranks negative stays above positive ones; a higher score must mean a higher risk."
+        for name, (ranking,) in final.rankings.items()
+        if name != FINAL_MODEL and ranking.auc < 0.5
+    ]
+    caveats = [*record.caveats, *caveats]
+    return Findings(files.study, files.name, kind, record.title, evidence, runs, final, caveats)
+
+
+def _paired_runs(searches: Sequence[Mapping[str, Trial]]) -> Arms:
+    """In a study cut short, only the seeds that every trial has."""
+    trials = [trial for best in searches for trial in best.values()]
+    seeds = set.intersection(*({run.seed for run in trial.runs} for trial in trials))
+    return {
+        name: [run for best in searches for run in best[name].runs if run.seed in seeds]
+        for name in searches[0]
+    }
+
+
+def _line_up(
+    stays: Stays,
+    runs: Arms,
+    file_of: Callable[[Run], Location],
+    block_of: Callable[[Run, int], int],
+    scores: pd.DataFrame,
+) -> Evidence:
+    ids = pd.Index(stays.frame["stay_id"])
+    fits: dict[str, list[Fit]] = {name: [] for name in runs}
+    risks: dict[str, list[Array]] = {name: [] for name in runs}
+    for name, run in ((run.variant, run) for own in runs.values() for run in own):
+        frame = _read(file_of(run))
+        frame = frame.assign(row=ids.get_indexer(pd.Index(frame["stay_id"]))).sort_values("row")
+        for fold, (_, own) in enumerate(frame.groupby("fold")):
+            fits[name].append(Fit(own["row"].to_numpy(), block_of(run, fold), run.seed))
+            risks[name].append(own["risk"].to_numpy())
+    first, *others = ([fit.rows.tobytes() for fit in own] for own in fits.values())
+    if any(rows != first for rows in others):
+        raise UserError("The study's variants were not scored on the same stays; it is damaged.")
+    shared = next(iter(fits.values()))
+    return Evidence(stays, shared, risks | _outside(stays, shared, scores, risks))
+
+
+def _outside(
+    stays: Stays, fits: list[Fit], scores: pd.DataFrame, taken: Mapping[str, object]
+) -> dict[str, list[Array]]:
+    """The scores that cover all these stays, cut like the fits."""
+    complete = scores.reindex(stays.frame["stay_id"]).dropna(axis="columns")
+    return {
+        f"{name} (outside)" if name in taken else str(name): [
+            values.to_numpy()[fit.rows] for fit in fits
+        ]
+        for name, values in complete.items()
+    }
+
+
+def _read(file: Location) -> pd.DataFrame:
+    frame: pd.DataFrame = read_parquet(file).to_pandas()
+    return frame

@@ -1,0 +1,90 @@
+"""The finding in plain words."""
+
+import math
+from collections.abc import Sequence
+
+from rra_ray.analysis.findings import Findings
+from rra_ray.stats.intervals import POWER, Interval
+from rra_ray.stats.small_cells import MIN_CELL, is_small
+
+OPTIMISTIC = "optimistic, since the same stays chose the epoch, threshold and trial"
+_NAMES_LISTED = 5
+
+
+def interval_words(interval: Interval, *, signed: bool = False) -> str:
+    value, low, high = (f"{number:{'+' * signed}z.3f}" for number in interval)
+    if math.isnan(interval.value):
+        return "not estimable"
+    return value if math.isnan(interval.low) else f"{value} ({low} to {high})"
+
+
+def listed(names: Sequence[str]) -> str:
+    if len(names) > _NAMES_LISTED:
+        names = [*names[: _NAMES_LISTED - 1], f"{len(names) - _NAMES_LISTED + 1} others"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def size_words(findings: Findings) -> str:
+    stays = findings.stays
+    if is_small(stays.labels):
+        return f"{len(stays):,} stays, fewer than {MIN_CELL} of them in one class"
+    return f"{len(stays):,} stays, {stays.positives:,} positive"
+
+
+def basis(findings: Findings) -> str:
+    reason = {
+        "validation": f"Their figures are {OPTIMISTIC}.",
+        "outer": "Their predictions took no part in any choice.",
+        "test": "It took no part in the search.",
+        "other": "It took no part in the search.",
+    }[findings.kind]
+    return f"This rests on the {findings.title} ({size_words(findings)}). {reason}"
+
+
+def leader(findings: Findings) -> str:
+    """The arm with the highest AUC here, if it was compared with all the others."""
+    arms = list(findings.evidence.risks)
+    if not _has_all_pairs(findings):
+        return arms[0]
+    return max(arms, key=lambda arm: findings.evidence.auc(arm).value)
+
+
+def headline(findings: Findings) -> str:
+    top, pairs = leader(findings), findings.comparisons
+    if not pairs:
+        return f"{top} reaches an AUC of {_auc_words(findings, top)}."
+    if all(math.isnan(pair.p_value) for pair in pairs):
+        return "There are too few events to compare the models."
+    if _has_all_pairs(findings) and not any(pair.better for pair in pairs):
+        return f"No detectable difference between {listed(list(findings.evidence.risks))}."
+    own = {p.second if p.first == top else p.first: p for p in pairs if top in (p.first, p.second)}
+    clauses = {
+        "is better than": [name for name, pair in own.items() if pair.better == top],
+        "is worse than": [name for name, pair in own.items() if pair.better == name],
+        "shows no detectable difference from": [n for n, pair in own.items() if not pair.better],
+    }
+    words = (f"{verb} {listed(names)}" for verb, names in clauses.items() if names)
+    return f"{top} {', and '.join(words)}."
+
+
+def detail(findings: Findings) -> str:
+    top = leader(findings)
+    own = [pair for pair in findings.comparisons if top in (pair.first, pair.second)]
+    if not own:
+        return "The study has no other finished variant to compare it with."
+    words = f"{top} has an AUC of {_auc_words(findings, top)}."
+    if gaps := [pair.detectable for pair in own if pair.detectable > 0]:
+        span = " to ".join(dict.fromkeys(f"{gap:.3f}" for gap in (min(gaps), max(gaps))))
+        words += (
+            f" The smallest gap to another model that these data would detect, {POWER:.0%} of the "
+            f"time, is {span}; smaller gaps may be real and go unseen."
+        )
+    return words
+
+
+def _has_all_pairs(findings: Findings) -> bool:
+    return len(findings.comparisons) == math.comb(len(findings.evidence.risks), 2)
+
+
+def _auc_words(findings: Findings, arm: str) -> str:
+    return interval_words(findings.evidence.auc(arm).share_interval())

@@ -1,0 +1,1 @@
+"""One function for each command: open, lock, call, rewrite the report."""

@@ -1,0 +1,79 @@
+"""All that a report draws on, read once, with whatever is stale set aside."""
+
+from dataclasses import dataclass
+
+from rra_ray.analysis.attributes import described_columns
+from rra_ray.analysis.explain.record import Explanation, read_explanation
+from rra_ray.analysis.findings import (
+    Findings,
+    development_stays,
+    held_out_findings,
+    outer_findings,
+    validation_findings,
+)
+from rra_ray.analysis.verdict import listed
+from rra_ray.stats.intervals import MIN_PATIENTS
+from rra_ray.study.final_model import ModelCard
+from rra_ray.study.held_out import held_out_sets
+from rra_ray.study.selection import current_card, selection_stamp
+from rra_ray.study.study import Study
+
+
+@dataclass(frozen=True)
+class Material:
+    study: Study
+    card: ModelCard | None
+    validation: Findings
+    outer: Findings | None
+    held_out: list[Findings]
+    explanation: Explanation | None
+    warnings: list[str]
+
+    @property
+    def test(self) -> Findings | None:
+        return next((findings for findings in self.held_out if findings.kind == "test"), None)
+
+    @property
+    def primary(self) -> Findings:
+        """The strongest evidence that has the events for a verdict."""
+        test = self.test
+        usable = test and test.stays.rarer_patients(test.stays.rows) >= MIN_PATIENTS
+        return self.outer or (test if test and usable else self.validation)
+
+    @property
+    def findings(self) -> list[Findings]:
+        rest = [*self.held_out, self.validation]
+        return [self.primary, *(findings for findings in rest if findings is not self.primary)]
+
+
+def gather(study: Study) -> Material:
+    stamp, stays = selection_stamp(study), development_stays(study)
+    card, validation = current_card(study), validation_findings(study, stays)
+    sets, explanation = held_out_sets(study), read_explanation(study)
+    current = [files for files in sets if card and files.record.selection == stamp]
+    warnings = [
+        f"The study has changed since the {files.record.title} was scored, so those results are "
+        "left out. Run rra-ray evaluate again."
+        for files in sets
+        if files not in current
+    ]
+    if explanation and explanation.selection != stamp:
+        explanation = None
+        warnings.append("The study has changed since it was explained. Run rra-ray explain again.")
+    if card is None:
+        warnings.append("The study is unfinished: it has no final model for its best trial.")
+    if failed := [name for name in study.space.variants if name not in validation.runs]:
+        warnings.append(f"No trial has finished for {listed(failed)}.")
+    if list(stays.frame) != described_columns(study.manifest):
+        warnings.append(
+            "The dataset is out of reach or has changed, so the characteristics and subgroups of "
+            "development stays are left out."
+        )
+    if coded := [n for n, runs in validation.runs.items() if study.settings(runs[0]).inputs.codes]:
+        warnings.append(
+            f"Diagnosis codes are inputs of {listed(coded)}. They are assigned after discharge, so "
+            "they would not be known when a prediction is needed, and may reveal the outcome."
+        )
+    held_out = list(map(held_out_findings, current))
+    outer = outer_findings(study, stays)
+    return Material(study, card, validation, outer, held_out, explanation, warnings)

@@ -1,0 +1,181 @@
+"""The methods in words, from the study's settings: one statement for each topic."""
+
+from rra_ray.analysis.verdict import listed, size_words
+from rra_ray.config.distribution import Distribution
+from rra_ray.config.model import NETWORKS
+from rra_ray.config.relevance import reads
+from rra_ray.config.train import TrialSettings
+from rra_ray.data.features import select_columns
+from rra_ray.reporting.material import Material
+from rra_ray.stats.bootstrap import resample_count
+from rra_ray.study.summary import outcome_words
+from rra_ray.study.uses import describe_uses
+
+_SOURCES = {
+    "mimic3": "MIMIC-III",
+    "mimic4": "MIMIC-IV",
+    "eicu": "the eICU Collaborative Research Database",
+    "physionet2012": "the PhysioNet/CinC Challenge 2012",
+    "table": "the authors' own tables",
+    "simulated": "a simulation",
+}
+_SEARCHES = {"random": "random search", "grid": "grid search", "tpe": "TPE"}
+_RULES = {"macro_f1": "macro F1", "f1": "F1", "youden": "Youden's index"}
+
+
+def statements(material: Material) -> dict[str, str]:
+    study = material.study
+    manifest, versions = study.manifest, study.record.versions
+    models = _selected_models(material)
+    rules = "; ".join(step.rule for step in manifest.flow[1:])
+    test_size = size_words(material.test) if material.test else f"{manifest.test_stays:,} stays"
+    others = "".join(
+        f" The models were also scored on the {own.title} ({size_words(own)})."
+        for own in material.held_out
+        if own.kind == "other"
+    )
+    return {
+        "data": f"We studied {manifest.stays:,} ICU stays from "
+        f"{_SOURCES.get(manifest.source, manifest.source)}"
+        + (f", selected in these steps: {rules}." if rules else "."),
+        "outcome": f"The outcome was {outcome_words(study)}.",
+        "predictors": " ".join(_predictors(material, *model) for model in models),
+        "missing": "Gaps in a channel were filled forward, then backward, and a channel never "
+        "measured took its normal value; any scaling was fitted on training stays only.",
+        "split": f"Patients were assigned by a hash of their id to development "
+        f"({size_words(material.validation)}) or testing ({test_size}).{others}",
+        "search": _search(material),
+        "training": " ".join(_training(*model) for model in models),
+        "imbalance": " ".join(_imbalance(*model) for model in models),
+        "output": _output(material),
+        "statistics": _statistics(material),
+        "uses": describe_uses(study),
+        "software": f"We used {', '.join(f'{name} {own}' for name, own in versions.items())}.",
+    }
+
+
+def _selected_models(material: Material) -> list[tuple[str, TrialSettings]]:
+    """What to call each of them, and its settings in the search."""
+    runs, card = material.validation.runs, material.card
+    names = [member.variant for member in card.members] if card else list(runs)[:1]
+    subject = "selected model" if len(names) == 1 else "stacked model {}"
+    return [(subject.format(name), material.study.settings(runs[name][0])) for name in names]
+
+
+def _predictors(material: Material, name: str, settings: TrialSettings) -> str:
+    inputs = settings.inputs
+    columns = select_columns(material.study.manifest.columns, inputs)
+    parts = [", ".join(feature.name for feature in columns.static)] if columns.static else []
+    if columns.channels:
+        kinds = [*["hourly values"] * inputs.chart, *["measurement masks"] * inputs.masks]
+        names = ", ".join(channel.name for channel in columns.channels)
+        parts.append(f"{listed(kinds)} of {names} over {columns.hours} hours")
+    if columns.codes:
+        parts.append("diagnosis codes, which are assigned after discharge")
+    return f"The {name} read {'; '.join(parts)}."
+
+
+def _search(material: Material) -> str:
+    space = material.study.space
+    count = len(space.variants)
+    words = (
+        f"We fitted {count} variant{'s' * (count > 1)} ({', '.join(space.variants)}) with "
+        f"{space.folds}-fold cross-validation, stratified by outcome and grouped by patient."
+    )
+    searched = {
+        f"{key} {_range(values)}": None
+        for variant in space.variants
+        for key, values in space.searched_in(variant).items()
+    }
+    if searched:
+        tried = {run.trial for run in material.study.runs.values() if run.outer_fold is None}
+        words += (
+            f" In {len(tried):,} trials of {_SEARCHES[space.method]} we varied "
+            f"{'; '.join(searched)}, and kept each variant's finished trial with the highest mean "
+            "validation AUC."
+        )
+    if searched and space.asha:
+        words += (
+            f" Within each variant, ASHA could stop trials from epoch {space.asha.grace_epochs} "
+            f"on, with a reduction factor of {space.asha.reduction_factor}."
+        )
+    if space.seeds > 1:
+        words += f" Each finished trial was fitted with {space.seeds} seeds."
+    if space.outer_folds:
+        words += f" The whole search was repeated within each of {space.outer_folds} outer folds."
+    return words
+
+
+def _range(values: Distribution) -> str:
+    if values.choice:
+        return f"among {', '.join(map(str, values.choice))}"
+    low, high = values.extremes
+    return f"from {low:g} to {high:g}{' on a log scale' * bool(values.loguniform)}"
+
+
+def _training(name: str, settings: TrialSettings) -> str:
+    model, train = settings.model, settings.train
+    if model.classical:
+        return f"The {name} ({model.kind}) was fitted to summaries of its inputs."
+    decay = f", weight decay {train.weight_decay:g}" * bool(train.weight_decay)
+    words = (
+        f"The {name} ({model.kind}) minimised binary cross-entropy with Adam (learning "
+        f"rate {train.lr:g}{decay}, batches of {train.batch_size}) for at most "
+        f"{train.max_epochs} epochs, stopping after {train.patience} without a better "
+        "validation AUC."
+    )
+    if model.kind == "tandem":
+        words += (
+            f" It encodes each number as {model.ramps} ramps between training quantiles, and "
+            "averages the logits of a network on each stay's summaries and, given channels, one "
+            "on their sequence; each has its own loss."
+        )
+    pools = model.kind in NETWORKS and reads(model.kind, "model.hours_per_token")
+    if pools and model.hours_per_token > 1:
+        words += f" Its sequences were averaged over {model.hours_per_token} hours at a time."
+    return words
+
+
+def _imbalance(name: str, settings: TrialSettings) -> str:
+    train, measures = settings.train, []
+    if train.class_weight != 1:
+        measures.append(f"positive stays were weighted ({train.class_weight})")
+    if train.undersample:
+        measures.append(f"{train.undersample:g} negative stays were drawn for each positive one")
+    done = listed(measures) or "classes were neither weighted nor resampled"
+    return f"In training the {name}, {done}."
+
+
+def _output(material: Material) -> str:
+    if not (card := material.card):
+        return "No final model has been fitted yet."
+    rule = card.settings.train.threshold
+    how = (
+        f"maximised {_RULES[rule]} on them"
+        if isinstance(rule, str)
+        else f"is the calibrated value of {rule:g}, which was set beforehand"
+    )
+    words = f"The final model, {card.description}, was retrained on all development stays."
+    if card.stacked or card.left_out:
+        words += " Each variant's best trial was given a weight, fitted to the out-of-fold logits."
+    if card.left_out:
+        words += f" A small weight ruled out {listed(card.left_out)}."
+    if card.stacked:
+        words += " The stack is the weighted mean of its members' logits."
+    return (
+        f"{words} Its risks were recalibrated by a logistic regression on the out-of-fold risks, "
+        f"and its threshold of {card.threshold:.3f} {how}."
+    )
+
+
+def _statistics(material: Material) -> str:
+    primary = material.primary
+    resamples = resample_count(primary.stays.patients(primary.stays.rows))
+    caution = ", which also chose the models and are optimistic" * (primary.kind == "validation")
+    return (
+        f"Results rest on the {primary.title}{caution}. We averaged the AUC over fits. Its 95% "
+        f"intervals are t intervals, with the variance from {resamples:,} bootstrap resamples of "
+        "patients plus any excess variance between fits. Differences between models were paired "
+        "on the same stays and Bonferroni-corrected. The final model's further measures are the "
+        "AUPRC, Brier score, calibration slope and intercept, and net benefit."
+    )

@@ -1,0 +1,123 @@
+"""The search: learning curves, the effect of each setting, and the compute spent."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from statistics import fmean
+
+import numpy as np
+
+from rra_ray.reporting import search_charts as charts
+from rra_ray.reporting.blocks import Block, Chart, Row, Table
+from rra_ray.reporting.material import Material
+from rra_ray.study.run import Run, group_trials
+from rra_ray.study.study import Study
+
+_MAX_PANELS = 20
+
+
+@dataclass(frozen=True)
+class Effect:
+    setting: str
+    epoch: int
+    points: charts.Points
+
+
+def search_blocks(material: Material) -> Iterator[Block]:
+    study = material.study
+    firsts = [trial.first for trial in group_trials(study.runs.values()).values()]
+    runs = [r for r in firsts if r.outer_fold is None and r.epochs and r.status != "failed"]
+    yield _chosen(material)
+    curves = {name: [r for r in runs if r.variant == name] for name in material.validation.runs}
+    curves = {name: own for name, own in curves.items() if any(len(r.epochs) > 1 for r in own)}
+    if curves:
+        best = {own[0].trial for own in material.validation.runs.values()}
+        draw = partial(charts.learning_curves, dict(list(curves.items())[:_MAX_PANELS]), best)
+        note = (
+            "A line a trial: the mean over folds of the best validation AUC so far. The bold one "
+            "was chosen, and a cross marks a stop by ASHA."
+        )
+        yield Chart("learning-curves", "Learning curves", draw, note, wide=True)
+    if effects := setting_effects(study, runs):
+        note = (
+            "Validation AUC less the variant's mean, at the last epoch that all the setting's "
+            "trials reached. An early epoch favours fast learners, and other settings vary too."
+        )
+        named = {f"{e.setting}, epoch {e.epoch}": e.points for e in effects[:_MAX_PANELS]}
+        title = "The effect of each setting"
+        yield Chart("settings", title, partial(charts.effects, named), note, wide=True)
+        yield Table("settings", title, [row for e in effects for row in _effect_rows(e)], note)
+    yield _compute(study)
+
+
+def setting_effects(study: Study, runs: list[Run]) -> list[Effect]:
+    """Classical models take one step, so they would hold every network to its first epoch."""
+    searching: defaultdict[tuple[str, bool], list[Run]] = defaultdict(list)
+    for run in runs:
+        classical = study.settings(run).model.classical
+        for key in run.searched:
+            searching[key, classical].append(run)
+    effects = []
+    for (key, _), own in sorted(searching.items()):
+        epoch = min(len(run.epochs) for run in own)
+        scores = np.array([run.epochs[epoch - 1].score for run in own])
+        variants = np.array([run.variant for run in own])
+        centred = scores - [scores[variants == variant].mean() for variant in variants]
+        ranges = [study.space.searched_in(variant)[key] for variant in set(variants)]
+        values = [run.searched[key] for run in own]
+        if len(set(map(str, values))) > 1:
+            choice = any(one.choice for one in ranges)
+            scale = "log" if all(one.loguniform for one in ranges) else "linear"
+            points = charts.Points(values, centred, None if choice else scale)
+            effects.append(Effect(key, epoch, points))
+    return effects
+
+
+def _effect_rows(effect: Effect) -> Iterator[Row]:
+    points = effect.points
+    if points.scale is None:
+        groups = points.choices
+    else:
+        distinct = np.unique(points.values)
+        groups = {
+            " to ".join(dict.fromkeys([f"{part[0]:g}", f"{part[-1]:g}"])): points.effects[
+                np.isin(points.values, part)
+            ]
+            for part in np.array_split(distinct, min(3, len(distinct)))
+        }
+    for value, effects in groups.items():
+        row: Row = {"Setting": effect.setting, "Value": value, "Epoch": effect.epoch}
+        yield row | {"Trials": len(effects), "AUC against the mean": fmean(effects)}
+
+
+def _chosen(material: Material) -> Table:
+    rows: list[Row] = [
+        {
+            "Variant": variant,
+            "Trial": run.trial,
+            "Searched settings": ", ".join(f"{k} = {v}" for k, v in run.searched.items()),
+            "Best epochs": ", ".join(map(str, run.epochs[-1].best_epochs)),
+            "Parameters": run.epochs[-1].parameters,
+        }
+        for variant, (run, *_) in material.validation.runs.items()
+    ]
+    note = "Chosen among finished trials by validation AUC; a pruned trial is never compared."
+    return Table("best-trials", "Each variant's best trial", rows, note)
+
+
+def _compute(study: Study) -> Table:
+    trials = list(group_trials(study.runs.values()).values())
+    groups = [(v, [t for t in trials if t.first.variant == v]) for v in study.space.variants]
+    rows: list[Row] = []
+    for name, own in [*groups, ("all variants", trials)] if len(groups) > 1 else groups:
+        counts = Counter(trial.status for trial in own)
+        epochs = [epoch for trial in own for run in trial.runs for epoch in run.epochs]
+        row: Row = {"Variant": name, "Finished": counts["finished"], "Pruned": counts["pruned"]}
+        seconds = round(sum(epoch.seconds for epoch in epochs))
+        rows.append(row | {"Failed": counts["failed"], "Epochs": len(epochs), "Seconds": seconds})
+    note = (
+        "Trials of outer folds and repeats with further seeds are included. An epoch covers all "
+        "folds. Seconds are summed over trials, which may have run side by side."
+    )
+    return Table("compute", "Compute spent", rows, note)

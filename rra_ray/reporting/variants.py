@@ -1,0 +1,150 @@
+"""The ablation: each variant's figures, the paired differences, and the published figures."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from rra_ray.analysis.findings import Findings
+from rra_ray.analysis.verdict import basis, headline
+from rra_ray.reporting import variant_charts as charts
+from rra_ray.reporting.blocks import Block, Chart, Gap, PValue, Row, Spread, Table, Text
+from rra_ray.reporting.material import Material
+from rra_ray.stats.comparison import Comparison
+from rra_ray.stats.curves import precision_band, roc_band
+from rra_ray.stats.intervals import POWER
+from rra_ray.stats.small_cells import MIN_CELL, is_small
+from rra_ray.study.summary import published_figures
+
+_SHOWN = {
+    "accuracy": "Accuracy",
+    "precision": "Precision",
+    "recall": "Recall",
+    "macro_precision": "Macro precision",
+    "macro_recall": "Macro recall",
+    "auprc": "AUPRC",
+    "brier": "Brier",
+}
+_PUBLISHED = {
+    "accuracy": "Accuracy",
+    "macro_precision": "Macro precision",
+    "macro_recall": "Macro recall",
+    "auc": "AUC",
+}
+_MAX_CURVES = 8
+_MAX_DRAWN = 40
+
+
+def variant_blocks(material: Material) -> Iterator[Block]:
+    findings = material.primary
+    yield from _tables(findings)
+    arms = list(findings.evidence.risks)
+    if pairs := [pair for pair in findings.comparisons if pair.first == arms[0]][:_MAX_DRAWN]:
+        aucs = {arm: findings.evidence.auc(arm).share_interval() for arm in arms[: len(pairs) + 1]}
+        draw = partial(charts.forest, aucs, pairs)
+        note = "With 95% intervals. Judge a gap by the right panel, not by overlap on the left."
+        yield Chart(
+            "differences", f"AUC and paired differences, {title(findings)}", draw, note, True
+        )
+    yield from _curves(findings)
+    yield _published(findings)
+
+
+def further_blocks(material: Material) -> Iterator[Block]:
+    for findings in material.findings[1:]:
+        yield Text(f"On the {findings.title}: {headline(findings)} {basis(findings)}")
+        yield from _tables(findings)
+
+
+def title(findings: Findings) -> str:
+    return findings.title + " (optimistic)" * (findings.kind == "validation")
+
+
+def variants_table(findings: Findings, *, private: bool = False) -> Table:
+    """Unless `private`, few events leave only the AUC: accuracy would give away their count."""
+    evidence, labels = findings.evidence, findings.stays.labels
+    withheld = is_small(labels) and not private
+    rows: list[Row] = []
+    for arm in evidence.risks:
+        row: Row = {"Model": arm, "AUC": evidence.auc(arm).share_interval()}
+        rows.append(row)
+        if arm in findings.runs and not withheld:
+            fits = findings.fit_metrics(arm)
+            row |= {name: Spread(fits[key].mean(), fits[key].std()) for key, name in _SHOWN.items()}
+    note = f"AUC: mean of {len(evidence.fits)} fits, with its 95% interval. "
+    if withheld:
+        note += f"A class has fewer than {MIN_CELL} stays; other metrics would reveal how many."
+    else:
+        always_no = 1 - np.array([labels[fit.rows].mean() for fit in evidence.fits])
+        rows.append(
+            {"Model": "always no", "Accuracy": Spread(always_no.mean(), always_no.std(ddof=1))}
+        )
+        note += (
+            "Others: mean ± sd over the fits. Precision and recall are those of the positive "
+            "class, and macro values the means over both, at each fit's validation threshold."
+        )
+    heading = f"Each variant's best trial, {title(findings)}"
+    return Table(f"variants-{findings.name}", heading, rows, note)
+
+
+def differences_table(name: str, heading: str, pairs: list[Comparison]) -> Table:
+    rows: list[Row] = [
+        {
+            "First": pair.first,
+            "Second": pair.second,
+            "AUC difference": Gap(*pair.difference),
+            "p": PValue(pair.p_value),
+            "Detectable gap": pair.detectable,
+            "Verdict": pair.verdict,
+        }
+        for pair in pairs
+    ]
+    note = (
+        "First minus second, on the same stays. The 95% intervals and p values are "
+        "Bonferroni-corrected for all pairs. The detectable gap is the smallest true difference "
+        f"that would be found {POWER:.0%} of the time."
+    )
+    return Table(name, heading, rows, note)
+
+
+def paired_table(findings: Findings) -> Table:
+    heading = f"Paired differences, {title(findings)}"
+    return differences_table(f"differences-{findings.name}", heading, findings.comparisons)
+
+
+def _tables(findings: Findings) -> Iterator[Block]:
+    yield from (Text(caveat, warning=True) for caveat in findings.caveats)
+    yield variants_table(findings)
+    yield paired_table(findings)
+
+
+def _curves(findings: Findings) -> Iterator[Chart]:
+    labels = findings.stays.labels
+    if is_small(labels) or min(len(fit.rows) for fit in findings.evidence.fits) < 2 * MIN_CELL:
+        return
+    rankings = dict(list(findings.evidence.rankings.items())[:_MAX_CURVES])
+    note = (
+        f"Mean over fits, ± one sd. Drawn through groups of at least {MIN_CELL} stays, "
+        "so it is smoother than the curve that the table measures."
+    )
+    roc = {arm: roc_band(own) for arm, own in rankings.items()}
+    yield Chart("roc", f"ROC curves, {title(findings)}", partial(charts.roc, roc), note)
+    precision = {arm: precision_band(own) for arm, own in rankings.items()}
+    draw = partial(charts.precision_recall, precision, float(labels.mean()))
+    note = "As for the ROC curves. The dashed line is the share of positive stays."
+    yield Chart("precision-recall", f"Precision and recall, {title(findings)}", draw, note)
+
+
+def _published(findings: Findings) -> Table:
+    rows: list[Row] = []
+    for variant in () if is_small(findings.stays.labels) else findings.runs:
+        if published := published_figures(findings.study, variant):
+            ours = findings.fit_metrics(variant).mean().to_dict()
+            for source, figures in (("this study", ours), ("published", published.model_dump())):
+                cells: Row = {name: figures[key] for key, name in _PUBLISHED.items()}
+                rows.append({"Model": variant, "Source": source, **cells})
+    note = (
+        "Macro values are means over both classes, as the paper's must be. The published figures "
+        "come from another split, so the two cannot be compared stay by stay."
+    )
+    return Table("published", f"Beside the published figures, {title(findings)}", rows, note)

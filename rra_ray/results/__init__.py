@@ -1,1 +1,0 @@
-"""The study folder and all that is derived from it."""

@@ -1,1 +1,0 @@
-"""Scoring stays that took no part in the search, and keeping count of it."""

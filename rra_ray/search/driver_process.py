@@ -1,0 +1,100 @@
+"""Runs the Ray driver in its own session, which confines its settings, noise and processes.
+
+Every file of a study is written atomically, so the way to stop a search is simply to kill it.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing import Pipe
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from rra_ray.errors import UserError
+from rra_ray.search.environment import driver_environment
+from rra_ray.search.request import Request
+from rra_ray.storage import write_atomically
+from rra_ray.study.progress import Status
+
+# Ray puts sockets about 65 characters below its folder, and a socket's path may have 107.
+_MAX_TEMP_PATH = 38
+
+
+def supervise(
+    request: Request, show: Callable[[Status], None], check_lock: Callable[[], None]
+) -> Any:
+    """Returns the driver's answer, or raises its error."""
+    private = Path(tempfile.mkdtemp(prefix="rra-"))
+    log = request.study / "ray.log"
+    live_log = log if isinstance(log, Path) and not request.dry_run else private / "ray.log"
+    try:
+        if len(bytes(private)) > _MAX_TEMP_PATH and request.address is None:
+            raise UserError(f"{private.parent} is too long a path for Ray; set a shorter TMPDIR.")
+        return _run_driver(request, private, live_log, show, check_lock)
+    finally:
+        if live_log != log and not request.dry_run:
+            with suppress(OSError, UserError):
+                check_lock()
+                write_atomically(log, live_log.read_bytes())
+        shutil.rmtree(private, ignore_errors=True)
+
+
+def _run_driver(
+    request: Request,
+    private: Path,
+    log: Path,
+    show: Callable[[Status], None],
+    check_lock: Callable[[], None],
+) -> Any:
+    ours, theirs = Pipe()
+    with log.open("ab") as output, theirs:
+        driver = subprocess.Popen(
+            [sys.executable, "-P", "-m", "rra_ray.search.driver_main", str(theirs.fileno())],
+            env=driver_environment(private, embedded=request.address is None),
+            pass_fds=[theirs.fileno()],
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+    try:
+        ours.send(request)
+        while True:
+            check_lock()
+            if not ours.poll(0.5):
+                continue
+            message = ours.recv()
+            if isinstance(message, UserError):
+                raise message
+            if not isinstance(message, Status):
+                return message
+            show(message)
+    except (EOFError, ConnectionError):
+        raise UserError(f"The search process died. {request.advice}") from None
+    finally:
+        end_session(driver.pid)
+        driver.wait()
+        ours.close()
+
+
+def end_session(session: int) -> None:
+    """Kill every other process of a session, and wait until they are gone."""
+    while members := [p for p in psutil.process_iter() if _is_member(p, session)]:
+        for process in members:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        time.sleep(0.02)
+
+
+def _is_member(process: psutil.Process, session: int) -> bool:
+    with suppress(ProcessLookupError, PermissionError, psutil.Error):
+        ours = process.pid != os.getpid() and os.getsid(process.pid) == session
+        return ours and process.status() != psutil.STATUS_ZOMBIE
+    return False

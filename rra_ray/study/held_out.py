@@ -1,0 +1,62 @@
+"""The files that `evaluate` keeps for one set of held-out stays."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+import pyarrow as pa
+
+from rra_ray.config.base import Settings
+from rra_ray.parquet import parquet_bytes, read_parquet
+from rra_ray.storage import Location, files_under, write_atomically
+from rra_ray.study.records import read_record
+from rra_ray.study.run import Run
+from rra_ray.study.study import Study
+
+TEST = "test"
+
+
+class Record(Settings):
+    """Written last, so that it vouches for the other files."""
+
+    selection: str
+    title: str
+    external: bool = False
+    caveats: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    study: Study
+    name: str
+
+    @property
+    def path(self) -> Location:
+        return self.study.path / "evaluation" / self.name
+
+    @property
+    def record_file(self) -> Location:
+        return self.path / "record.json"
+
+    @property
+    def record(self) -> Record:
+        return read_record(Record, self.record_file)
+
+    def fold_risks(self, run: Run) -> Location:
+        if self.name == TEST:
+            return self.study.folder(run).predictions("test")
+        return self.path / f"{run.key}.parquet"
+
+    def read(self, table: str) -> pd.DataFrame:
+        """`stays`, `final` (the final model's risks) or `scores`; empty if there is none."""
+        file = self.path / f"{table}.parquet"
+        return read_parquet(file).to_pandas() if file.exists() else pd.DataFrame()
+
+    def write(self, table: str, frame: pd.DataFrame) -> None:
+        write_atomically(self.path / f"{table}.parquet", parquet_bytes(pa.Table.from_pandas(frame)))
+
+
+def held_out_sets(study: Study) -> list[HeldOut]:
+    """Those scored so far, the test split first."""
+    files = files_under(study.path / "evaluation")
+    names = [file.parent.name for file in files if file.name == "record.json"]
+    return [HeldOut(study, name) for name in sorted(names, key=lambda name: name != TEST)]

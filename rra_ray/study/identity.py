@@ -1,0 +1,105 @@
+"""Creating a study folder, or checking that the one there is the same study."""
+
+import hashlib
+import json
+import os
+import platform
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from rra_ray.config.dotted import flatten
+from rra_ray.config.space import SearchSpace, slug
+from rra_ray.data.dataset import Dataset
+from rra_ray.errors import UserError
+from rra_ray.storage import Location, files_under, locate, remove_partial_files, write_atomically
+from rra_ray.study.study import DEMO_DATASET, DataNote, Study, StudyFile
+
+_LIBRARIES = ("rra-ray", "torch", "ray", "numpy", "pandas", "pyarrow", "scikit-learn", "lightgbm")
+
+
+def describe_study(
+    space: SearchSpace, dataset: Dataset, own_files: dict[str, str], *, demo: bool
+) -> StudyFile:
+    manifest = dataset.manifest
+    return StudyFile(
+        settings=space,
+        data=DataNote(
+            path=None if demo else str(dataset.path),
+            fingerprint=manifest.fingerprint,
+            label=manifest.label,
+            simulated=manifest.simulated,
+        ),
+        own_files=own_files,
+        versions={"python": platform.python_version()} | {n: version(n) for n in _LIBRARIES},
+    )
+
+
+def default_location(record: StudyFile) -> Location:
+    space = record.settings
+    # Defaults stay out of the hash, so that a release with a new setting still finds the study.
+    settings = space.model_dump(mode="json", exclude_defaults=True)
+    identity = json.dumps([settings, record.data.fingerprint, record.own_files], sort_keys=True)
+    digest = hashlib.sha256(identity.encode()).hexdigest()[:8]
+    return locate(os.environ.get("RRA_RUNS") or "runs") / f"{slug(space.name)}-{digest}"
+
+
+def claim_folder(path: Location) -> None:
+    if (path / "study.yaml").exists():
+        return
+    if files_under(path):
+        raise UserError(f"{path} holds other files and is not a study; choose another --out.")
+    if isinstance(path, Path):
+        path.mkdir(parents=True, exist_ok=True)
+        path.chmod(0o700)  # Predictions are patient data.
+
+
+def check_same_study(path: Location, record: StudyFile) -> None:
+    """More trials, more time and more variants extend a study. Anything else would falsify it."""
+    if not (path / "study.yaml").exists() or not (stored := Study(path)).runs:
+        return
+    space = record.settings
+    old, new = (_fixed_settings(own, list(stored.space.variants)) for own in (stored.space, space))
+    differences = [
+        f"{key} was {old.get(key, 'absent')} and is now {new.get(key, 'absent')}"
+        for key in sorted(old.keys() | new.keys())
+        if old.get(key, "absent") != new.get(key, "absent")
+    ]
+    if space.trials < stored.space.trials:
+        differences.append(f"trials was {stored.space.trials} and cannot fall to {space.trials}")
+    if record.data.fingerprint != stored.record.data.fingerprint:
+        differences.append(f"the data differ from those at {stored.record.data.path or path}")
+    differences += [
+        f"the content of {name} has changed"
+        for name, digest in stored.record.own_files.items()
+        if record.own_files.get(name) != digest
+    ]
+    if differences:
+        raise UserError(
+            f"{path} holds a different study: {'; '.join(differences)}. "
+            "Restore that, or choose another --out."
+        )
+
+
+def write_study(path: Location, record: StudyFile, dataset: Dataset) -> Study:
+    remove_partial_files(path)
+    file = path / "study.yaml"
+    content = yaml.safe_dump(record.model_dump(mode="json"), sort_keys=False).encode()
+    if not file.exists() or file.read_bytes() != content:
+        write_atomically(file, content)
+    write_atomically(path / "manifest.json", dataset.manifest.model_dump_json(indent=2))
+    if record.data.path is None:
+        dataset.copy_to(path / DEMO_DATASET)
+    return Study(path, trust_code=True)
+
+
+def _fixed_settings(space: SearchSpace, variants: list[str]) -> dict[str, Any]:
+    values = space.model_dump(mode="json", exclude={"trials", "budget_minutes", "final"})
+    values["variants"] = {
+        name: arm | {"published": None}
+        for name, arm in values["variants"].items()
+        if name in variants
+    }
+    return flatten(values)

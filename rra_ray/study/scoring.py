@@ -1,0 +1,85 @@
+"""Running stored models over many stays, in pieces that bound memory and fill every core."""
+
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import pyarrow as pa
+import torch
+
+from rra_ray.config.own_files import own_file_hashes
+from rra_ray.config.train import TrialSettings
+from rra_ray.data.features import Array, encode
+from rra_ray.errors import UserError
+from rra_ray.storage import Location
+from rra_ray.study.compatibility import with_static_columns
+from rra_ray.study.final_model import ModelCard, weights_file
+from rra_ray.study.study import Study
+from rra_ray.training.learner import Predictor
+
+_PIECE_STAYS = 1024
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def load_model(study: Study, settings: TrialSettings, weights: Location) -> Predictor:
+    """Old weights under edited code would give risks that no trial earned."""
+    if study.trust_code and settings.model.import_paths:
+        if (here := str(Path.cwd())) not in sys.path:
+            sys.path.append(here)
+        recorded, found = study.record.own_files, own_file_hashes(study.space, sys.path)
+        for module in (path.partition(":")[0] for path in settings.model.import_paths):
+            if module in recorded and module in found and recorded[module] != found[module]:
+                raise UserError(
+                    f"The module {module} has changed since this study was trained. Restore it, "
+                    "or run `rra-ray tune` for a new study."
+                )
+    return study.predictor(settings, weights)
+
+
+def score(
+    study: Study, settings: TrialSettings, weights: Sequence[Location], stays: pa.Table
+) -> Array:
+    """Uncalibrated risks, a row for each file of weights."""
+    predictors = [load_model(study, settings, file) for file in weights]
+    stays = with_static_columns(stays, study.manifest)
+
+    def score_piece(start: int) -> Array:
+        features = encode(stays.slice(start, _PIECE_STAYS), study.manifest.columns, settings.inputs)
+        return np.array([predictor(features) for predictor in predictors])
+
+    risks = np.hstack(map_on_cores(score_piece, range(0, len(stays), _PIECE_STAYS), settings))
+    if broken := np.count_nonzero(~np.isfinite(risks).all(0)):
+        raise UserError(f"The model gives no number for {broken:,} stays; check their values.")
+    return risks
+
+
+def score_final(study: Study, card: ModelCard, stays: pa.Table) -> Array:
+    """The final model's uncalibrated risks."""
+    return card.combine(
+        lambda place, own: score(study, own.settings, [weights_file(study, place)], stays)[0]
+    )
+
+
+def map_on_cores(
+    work: Callable[[Item], Result], items: Iterable[Item], settings: TrialSettings
+) -> list[Result]:
+    """A network's operations are too small to share, so each core takes whole items."""
+    # Classical libraries bring their own threads, and a user's module may keep state.
+    if settings.model.classical or settings.model.import_paths:
+        return list(map(work, items))
+    cores = torch.get_num_threads()
+    pool = ThreadPoolExecutor(cores, initializer=_work_alone)
+    try:
+        return list(pool.map(work, items))
+    finally:
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(cores)
+
+
+def _work_alone() -> None:
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)

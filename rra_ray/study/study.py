@@ -1,0 +1,151 @@
+"""A study folder, opened for reading. Opening one imports neither torch nor the user's code."""
+
+import io
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from rra_ray.config.base import Settings
+from rra_ray.config.space import SearchSpace
+from rra_ray.config.train import TrialSettings
+from rra_ray.config.yaml_file import parse_yaml
+from rra_ray.data.dataset import Dataset
+from rra_ray.data.manifest import Manifest
+from rra_ray.errors import UserError
+from rra_ray.parquet import read_parquet
+from rra_ray.storage import Location, check_format, files_under, locate
+from rra_ray.study.records import read_record
+from rra_ray.study.run import Run, Trial, best_trial, group_trials
+from rra_ray.training.job import RunFolder
+
+if TYPE_CHECKING:
+    from rra_ray.training.learner import Predictor
+
+FORMAT_VERSION = 1
+DEMO_DATASET = "dataset"
+
+
+class DataNote(Settings):
+    path: str | None
+    """None for a demo, whose dataset lies inside the study."""
+    fingerprint: str
+    label: str
+    simulated: bool
+
+
+class StudyFile(Settings):
+    format_version: int = FORMAT_VERSION
+    settings: SearchSpace
+    data: DataNote
+    own_files: dict[str, str]
+    """Hashes of the user's modules and code vectors."""
+    versions: dict[str, str]
+
+
+class Study:
+    """Tables are read once; open the study again to see later changes."""
+
+    def __init__(self, path: str | Location, *, trust_code: bool = False) -> None:
+        self.path = locate(path)
+        self.trust_code = trust_code
+        file = self.path / "study.yaml"
+        if not file.exists():
+            raise UserError(f"{path} is not a study: it has no study.yaml.")
+        if isinstance(self.path, Path):
+            _refuse_links(self.path)
+        content = parse_yaml(file.read_bytes(), str(file))
+        version = content.get("format_version") if isinstance(content, dict) else None
+        check_format(version, FORMAT_VERSION, file)
+        self.record = StudyFile.parse(content, str(file))
+        self.space = self.record.settings
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        """That of the dataset searched on, kept here so that the study stands alone."""
+        return read_record(Manifest, self.path / "manifest.json")
+
+    @property
+    def label(self) -> str:
+        return self.record.data.label
+
+    def dataset(self) -> Dataset:
+        dataset = Dataset(self.record.data.path or self.path / DEMO_DATASET)
+        if dataset.manifest.fingerprint != self.record.data.fingerprint:
+            raise UserError(f"The dataset at {dataset.path} has changed since this study ran.")
+        return dataset
+
+    @cached_property
+    def runs(self) -> dict[str, Run]:
+        files = [file for file in files_under(self.path / "trials") if file.name == "run.json"]
+        runs = (read_record(Run, file) for file in files)
+        return {run.key: run for run in runs}
+
+    def folder(self, run: Run) -> RunFolder:
+        return RunFolder(self.path / "trials" / run.key)
+
+    def settings(self, run: Run) -> TrialSettings:
+        return self.space.settings(run.variant, run.searched)
+
+    def best_trials(self, outer_fold: int | None = None) -> dict[str, Trial]:
+        """Each variant's finished trial with the highest validation AUC."""
+        trials = group_trials(self.runs.values()).values()
+        best = {
+            variant: best_trial(t for t in trials if t.first.ladder == (variant, outer_fold))
+            for variant in self.space.variants
+        }
+        return {variant: trial for variant, trial in best.items() if trial}
+
+    @property
+    def leaders(self) -> dict[str, Trial]:
+        """Each variant's best trial, the winner first."""
+        return dict(sorted(self.best_trials().items(), key=lambda item: -item[1].auc))
+
+    @property
+    def winner(self) -> Trial | None:
+        return next(iter(self.leaders.values()), None)
+
+    @cached_property
+    def trials(self) -> pd.DataFrame:
+        return self._read_csv("trials.csv")
+
+    @cached_property
+    def folds(self) -> pd.DataFrame:
+        return self._read_csv("folds.csv")
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        frame: pd.DataFrame = read_parquet(self.path / "predictions.parquet").to_pandas()
+        return frame
+
+    def predictor(self, settings: TrialSettings, weights: Location) -> "Predictor":
+        """Every stored model is loaded here, since loading may import the study's own code."""
+        from rra_ray.training.learner import load_predictor
+
+        if settings.model.import_paths and not self.trust_code:
+            raise UserError(
+                f"This model runs code that its study names: "
+                f"{', '.join(settings.model.import_paths)}. If you trust it, pass --trust-code."
+            )
+        return load_predictor(settings, self.manifest.columns, weights.read_bytes())
+
+    def _read_csv(self, name: str) -> pd.DataFrame:
+        file = io.BytesIO((self.path / name).read_bytes())
+        text = {"trial": str, "variant": str}
+        frame = pd.read_csv(file, dtype=text, keep_default_na=False, na_values=[""])
+        # Names come from the records, since the file guards them against spreadsheets.
+        variants = {run.trial: run.variant for run in self.runs.values()}
+        return frame.assign(variant=frame["trial"].map(variants))
+
+
+def _refuse_links(study: Path) -> None:
+    """Through a link, someone else's study could read, replace or delete the reader's files."""
+    for parent, folders, files in os.walk(study):
+        for name in (*folders, *files):
+            if (path := Path(parent, name)).is_symlink():
+                raise UserError(
+                    f"{path} is a link, and a study must hold its own files. "
+                    "Remove it, or put a copy of its target in its place."
+                )

@@ -1,0 +1,80 @@
+"""The workers that share one trial, and what each of them holds."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pyarrow as pa
+import torch
+from torch import Tensor, distributed
+
+from rra_ray.config.inputs import InputSettings
+from rra_ray.data.features import Array, Features, encode
+from rra_ray.data.folds import StayIndex
+from rra_ray.data.schema import Schema
+
+
+@dataclass(frozen=True)
+class DistContext:
+    """This worker's place in the default process group; by default, a worker on its own."""
+
+    device: torch.device = field(default_factory=lambda: torch.device("cpu"))
+    rank: int = 0
+    size: int = 1
+
+    def sum(self, values: Tensor) -> Tensor:
+        if self.size > 1:
+            values = values.to(self.device, copy=True)
+            distributed.all_reduce(values)
+        return values
+
+    def wait(self) -> None:
+        self.sum(torch.zeros(())).item()
+
+
+@dataclass(frozen=True)
+class Shard:
+    """This worker's stays, encoded and on its device."""
+
+    stay_index: StayIndex
+    features: Features[Tensor]
+    labels: Tensor
+    place_of: Array
+    """For each row of the stay index, its row here, or -1 if another worker has it."""
+
+    @classmethod
+    def load(
+        cls,
+        stays: pa.Table,
+        stay_index: StayIndex,
+        schema: Schema,
+        inputs: InputSettings,
+        dist: DistContext,
+    ) -> "Shard":
+        rows = stay_index.rows_of(stays["stay_id"])
+        place_of = np.full(len(stay_index), -1)
+        place_of[rows] = np.arange(len(rows))
+        holders = dist.sum(torch.from_numpy(np.bincount(rows, minlength=len(stay_index))))
+        if not (holders == 1).all():
+            raise RuntimeError("The shards do not hold every development stay exactly once.")
+        features = encode(stays, schema, inputs).map(lambda a: torch.from_numpy(a).to(dist.device))
+        labels = torch.tensor(stay_index.labels[rows], dtype=torch.float32, device=dist.device)
+        return cls(stay_index, features, labels, place_of)
+
+    def owns(self, rows: Array) -> Array:
+        return np.asarray(self.place_of[rows] >= 0)
+
+    def gather(self, rows: Array, dist: DistContext) -> Features[Tensor]:
+        """The static features and channels of the stay index's `rows`, from whichever worker."""
+        own = self.features.take(self.places(rows))
+        owned = torch.from_numpy(self.owns(rows)).to(dist.device)
+
+        def from_all(part: Tensor) -> Tensor:
+            whole = part.new_zeros(len(rows), *part.shape[1:], dtype=torch.float32)
+            whole[owned] = part.float()
+            return dist.sum(whole).to(part.dtype)
+
+        return replace(own, codes_BK=own.codes_BK[:, :0]).map(from_all)
+
+    def places(self, rows: Array) -> Tensor:
+        """Where this shard keeps those of the stay index's `rows` that it owns, in their order."""
+        return torch.from_numpy(self.place_of[rows[self.owns(rows)]]).to(self.labels.device)

@@ -1,0 +1,100 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit, logit
+
+import rra_ray
+from rra_ray.reporting.material import gather
+from rra_ray.reporting.methods import statements
+from rra_ray.stats.calibration import logistic_slopes
+from rra_ray.study.final_model import is_current, read_card, weights_file
+from rra_ray.study.scoring import score
+from tests.commands.building import BLIND, LOGISTIC, build_study
+
+VARIANTS = {
+    "signs": LOGISTIC | {"inputs.channels": ["heart_rate", "respiratory_rate"]},
+    "others": LOGISTIC | {"inputs.drop": ["heart_rate", "respiratory_rate"]},
+    "tandem": {"model.kind": "tandem"},
+}
+SETTINGS = {"variants": VARIANTS, "train": {"max_epochs": 2, "batch_size": 128}}
+
+
+@pytest.fixture
+def stacked(cohort, tmp_path):
+    return build_study(tmp_path / "study", cohort, final="stack", **SETTINGS)
+
+
+def test_slopes_recover_a_known_mixture_and_refuse_a_negative_one():
+    rng = np.random.default_rng(0)
+    logits = rng.normal(size=(40_000, 3))
+    labels = rng.random(len(logits)) < expit(logits @ [1.0, 0.5, -0.2] - 2)
+    slopes, intercept = logistic_slopes(labels, logits, pull=50)
+    assert [*slopes, intercept] == pytest.approx([1, 0.5, 0, -2], abs=0.06)
+
+
+def test_predict_and_evaluate_give_the_weighted_mean_of_the_members(stacked, cohort, undrawn):
+    card, test = read_card(stacked), cohort.read("test")
+    assert len(card.members) > 1 and sum(own.weight for own in card.members) == pytest.approx(1)
+    mean = sum(
+        member.weight * logit(score(stacked, member.settings, [weights_file(stacked, i)], test)[0])
+        for i, member in enumerate(card.members)
+    )
+    expected = expit(card.calibration.slope * mean + card.calibration.intercept)
+    predicted = rra_ray.predict(stacked, cohort).set_index("stay_id").risk
+    np.testing.assert_allclose(predicted[test["stay_id"].to_pylist()], expected, atol=1e-6)
+    rra_ray.evaluate(stacked)
+    evaluated = pd.read_parquet(stacked.path / "evaluation/test/final.parquet")
+    np.testing.assert_allclose(evaluated.risk, expected, atol=1e-6)
+    page = (stacked.path / "report.html").read_text()
+    assert all(f"The stacked model {member.variant} read" in page for member in card.members)
+    assert "concern single variants, not the stack" in page
+
+
+def test_changing_final_makes_the_model_and_its_evaluation_stale(stacked, cohort, undrawn):
+    rra_ray.evaluate(stacked)
+    single = build_study(stacked.path, cohort, final="best", **SETTINGS)
+    assert {file.name for file in single.path.glob("model/*")} == {"model.json", "model.weights"}
+    assert "has changed since the test split was scored" in rra_ray.report(single).read_text()
+
+
+def test_seeds_that_repeat_the_same_risks_leave_the_weights_alone(cohort, tmp_path):
+    variants = {"logistic": LOGISTIC, "signs": VARIANTS["signs"]}
+    once, twice = (
+        read_card(build_study(tmp_path / str(n), cohort, final="stack", variants=variants, seeds=n))
+        for n in (1, 2)
+    )
+    assert once.stacked and twice.weight == pytest.approx(once.weight, abs=1e-3)
+
+
+def test_the_methods_describe_a_tandem_and_a_fixed_threshold(cohort, tmp_path):
+    model = {"kind": "tandem", "ramps": 3, "hours_per_token": 2}
+    train = {"max_epochs": 1, "batch_size": 512, "threshold": 0.4}
+    methods = statements(gather(build_study(tmp_path / "study", cohort, model=model, train=train)))
+    assert "3 ramps" in methods["training"] and "over 2 hours" in methods["training"]
+    assert "is the calibrated value of 0.4" in methods["output"]
+
+
+def test_a_stack_is_stale_once_another_variant_has_finished(stacked, cohort):
+    assert is_current(stacked)
+    before = (stacked.path / "model/model.json").read_text()
+    more = SETTINGS | {"variants": VARIANTS | {"blind": BLIND}}
+    extended = build_study(stacked.path, cohort, final="stack", **more)
+    assert is_current(extended)
+    (stacked.path / "model/model.json").write_text(before)
+    assert extended.winner.first.trial == stacked.winner.first.trial and not is_current(extended)
+
+
+def test_a_variant_that_adds_nothing_is_not_retrained(cohort, tmp_path):
+    noise = BLIND | {"model.kind": "lightgbm", "model.shrinkage": 0.5, "model.min_leaf": 2}
+    variants = {"logistic": LOGISTIC, "noise": noise}
+    study = build_study(tmp_path / "study", cohort, final="stack", variants=variants)
+    card = read_card(study)
+    assert "ruled out noise-000" in statements(gather(study))["output"]
+    assert (card.trial, card.stacked, card.left_out) == ("logistic-000", (), ("noise-000",))
+    assert card.weight == 1
+
+
+def test_rebuilding_the_model_keeps_a_users_own_file_beside_it(stacked, cohort):
+    (notes := stacked.path / "model/notes.txt").write_text("mine")
+    build_study(stacked.path, cohort, **SETTINGS)
+    assert notes.read_text() == "mine" and not weights_file(stacked, 1).exists()
