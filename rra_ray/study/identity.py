@@ -40,7 +40,7 @@ def describe_study(
 def default_location(record: StudyFile) -> Location:
     space = record.settings
     # Defaults stay out of the hash, so that a release with a new setting still finds the study.
-    settings = space.model_dump(mode="json", exclude_defaults=True)
+    settings = space.model_dump(mode="json", exclude_defaults=True, exclude={"refit"})
     identity = json.dumps([settings, record.data.fingerprint, record.own_files], sort_keys=True)
     digest = hashlib.sha256(identity.encode()).hexdigest()[:8]
     return locate(os.environ.get("RRA_RUNS") or "runs") / f"{slug(space.name)}-{digest}"
@@ -96,7 +96,7 @@ def write_study(path: Location, record: StudyFile, dataset: Dataset) -> Study:
 
 
 def _fixed_settings(space: SearchSpace, variants: list[str]) -> dict[str, Any]:
-    values = space.model_dump(mode="json", exclude={"trials", "budget_minutes", "final"})
+    values = space.model_dump(mode="json", exclude={"trials", "budget_minutes", "final", "refit"})
     values["variants"] = {
         name: arm | {"published": None}
         for name, arm in values["variants"].items()
