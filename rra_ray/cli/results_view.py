@@ -58,7 +58,7 @@ def show_explanation(study: Study, explanation: Explanation, traces: str | None)
 def show_report(study: Study) -> None:
     _show_heading(study)
     _show_page(study)
-    _show([Text(f"Tables and figures: {shell_word(study.path / 'report')}")])
+    _show([Text(f"Tables and figures: {shell_word(study.files.report)}")])
 
 
 def show_risks(risks: pd.DataFrame, out: str) -> None:
@@ -75,7 +75,7 @@ def _show_heading(study: Study) -> None:
 
 
 def _show_page(study: Study) -> None:
-    _show([Text(f"Report: {shell_word(study.path / 'report.html')}")])
+    _show([Text(f"Report: {shell_word(study.files.report_page)}")])
 
 
 def _show(blocks: Iterable[Block]) -> None:

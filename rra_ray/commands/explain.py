@@ -4,7 +4,7 @@ from pathlib import Path
 
 from rra_ray.analysis.explain.attention import has_attention
 from rra_ray.analysis.explain.oscillation import group_positives, measure_oscillation
-from rra_ray.analysis.explain.record import Explanation, explanation_file
+from rra_ray.analysis.explain.record import Explanation
 from rra_ray.analysis.explain.reliance import measure_reliance
 from rra_ray.analysis.explain.sample import sample_folds
 from rra_ray.analysis.findings import Findings, development_stays, validation_findings
@@ -61,7 +61,7 @@ def explain(
             oscillation=measure_oscillation(positives),
         )
         check_lock()
-        write_atomically(explanation_file(study), explanation.model_dump_json())
+        write_atomically(study.files.explanation, explanation.model_dump_json())
         if figure:
             file_format = figure.name.rpartition(".")[2].lower()
             write_privately(figure, draw_traces(positives, outcome_words(study), file_format))

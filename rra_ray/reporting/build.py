@@ -39,13 +39,13 @@ def write_report(
     files = _files(sections, outcome_words(study))
     files["methods.txt"] = f"{' '.join(methods.values())}\n".encode()
     page = _page(material, methods, sections, files)
-    paths = {study.path / "report" / name: content for name, content in files.items()}
-    for stale in files_under(study.path / "report").keys() - paths.keys():
+    paths = {study.files.report / name: content for name, content in files.items()}
+    for stale in files_under(study.files.report).keys() - paths.keys():
         if stale.parent.name in ("tables", "figures"):
             stale.unlink(missing_ok=True)
-    for path, content in (paths | {study.path / "report.html": page.encode()}).items():
+    for path, content in (paths | {study.files.report_page: page.encode()}).items():
         write_atomically(path, content)
-    return study.path / "report.html"
+    return study.files.report_page
 
 
 def _sections(

@@ -21,6 +21,7 @@ from rra_ray.errors import UserError
 from rra_ray.search.environment import driver_environment
 from rra_ray.search.request import Request
 from rra_ray.storage import write_atomically
+from rra_ray.study.layout import Layout
 from rra_ray.study.progress import Status
 
 # Ray puts sockets about 65 characters below its folder, and a socket's path may have 107.
@@ -32,8 +33,8 @@ def supervise(
 ) -> Any:
     """Returns the driver's answer, or raises its error."""
     private = Path(tempfile.mkdtemp(prefix="rra-"))
-    log = request.study / "ray.log"
-    live_log = log if isinstance(log, Path) and not request.dry_run else private / "ray.log"
+    log = Layout(request.study).ray_log
+    live_log = log if isinstance(log, Path) and not request.dry_run else private / log.name
     try:
         if len(bytes(private)) > _MAX_TEMP_PATH and request.address is None:
             raise UserError(f"{private.parent} is too long a path for Ray; set a shorter TMPDIR.")

@@ -14,6 +14,7 @@ from rra_ray.data.folds import FoldPlan, StayIndex
 from rra_ray.search.placement import Node, Placement
 from rra_ray.search.preview import Preview
 from rra_ray.search.request import Request
+from rra_ray.study.layout import Layout
 from rra_ray.study.plan import next_runs
 from rra_ray.study.run import Run
 from rra_ray.study.study import Study
@@ -27,7 +28,7 @@ _TIMED_TRIALS = 6
 
 def preview(request: Request, dataset: Dataset, placement: Placement, nodes: list[Node]) -> Preview:
     space = request.space
-    recorded = Study(request.study).runs if (request.study / "study.yaml").exists() else {}
+    recorded = Study(request.study).runs if Layout(request.study).study_file.exists() else {}
     runs = next_runs(space, recorded)
     for run in runs:
         run.searched = run.searched or space.sample(run.variant, run.index)

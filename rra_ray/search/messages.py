@@ -10,6 +10,7 @@ import ray
 from rra_ray.data.folds import StayIndex
 from rra_ray.errors import UserError
 from rra_ray.storage import Location
+from rra_ray.study.layout import Layout
 from rra_ray.training.job import EpochResult, Job, TrialFailed
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ class TrainToEpoch:
     def carry_out(self, worker: "Worker") -> Outcome:
         try:
             # On a disk that is not shared, writing would succeed and nobody would see the result.
-            if not (self.study / "study.yaml").exists():
+            if not Layout(self.study).study_file.exists():
                 raise FileNotFoundError("it is not there; use a bucket or a disk that all share")
             return worker.reach(self.job, self.epoch)
         except OSError as error:

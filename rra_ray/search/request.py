@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from rra_ray.config.space import SearchSpace
 from rra_ray.storage import Location
+from rra_ray.study.layout import Layout
 
 
 @dataclass(frozen=True)
@@ -23,4 +24,5 @@ class Request:
     def advice(self) -> str:
         if self.dry_run:
             return "Without --dry-run, the details are kept in the study's ray.log."
-        return f"Details are in {self.study / 'ray.log'}. Run the same command again to continue."
+        log = Layout(self.study).ray_log
+        return f"Details are in {log}. Run the same command again to continue."

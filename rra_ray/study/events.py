@@ -25,7 +25,7 @@ def events_folder(study: Study, run: Run) -> Location:
     words = " ".join([run.trial, *run.searched_words[len(seed) - 4 :]]).replace("/", "_")
     # File systems count bytes, and only the values may be cut: the rest tells runs apart.
     cut = words.encode()[: max(_NAME_BYTES, len(run.trial.encode()))].decode(errors="ignore")
-    return study.path / "curves" / " ".join([cut, *seed])
+    return study.files.curves / " ".join([cut, *seed])
 
 
 def write_events(study: Study, run: Run) -> None:

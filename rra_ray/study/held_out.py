@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from rra_ray.config.base import Settings
 from rra_ray.parquet import parquet_bytes, read_parquet
-from rra_ray.storage import Location, files_under, write_atomically
+from rra_ray.storage import Location, write_atomically
 from rra_ray.study.records import read_record
 from rra_ray.study.run import Run
 from rra_ray.study.study import Study
@@ -31,32 +31,34 @@ class HeldOut:
 
     @property
     def path(self) -> Location:
-        return self.study.path / "evaluation" / self.name
+        return self.study.files.evaluation / self.name
 
     @property
     def record_file(self) -> Location:
-        return self.path / "record.json"
+        return self.study.files.held_out_record(self.name)
 
     @property
     def record(self) -> Record:
         return read_record(Record, self.record_file)
 
+    def file(self, table: str) -> Location:
+        return self.study.files.held_out_table(self.name, table)
+
     def fold_risks(self, run: Run) -> Location:
         if self.name == TEST:
             return self.study.folder(run).predictions("test")
-        return self.path / f"{run.key}.parquet"
+        return self.file(run.key)
 
     def read(self, table: str) -> pd.DataFrame:
         """`stays`, `final` (the final model's risks) or `scores`; empty if there is none."""
-        file = self.path / f"{table}.parquet"
+        file = self.file(table)
         return read_parquet(file).to_pandas() if file.exists() else pd.DataFrame()
 
     def write(self, table: str, frame: pd.DataFrame) -> None:
-        write_atomically(self.path / f"{table}.parquet", parquet_bytes(pa.Table.from_pandas(frame)))
+        write_atomically(self.file(table), parquet_bytes(pa.Table.from_pandas(frame)))
 
 
 def held_out_sets(study: Study) -> list[HeldOut]:
     """Those scored so far, the test split first."""
-    files = files_under(study.path / "evaluation")
-    names = [file.parent.name for file in files if file.name == "record.json"]
+    names = study.files.held_out_names()
     return [HeldOut(study, name) for name in sorted(names, key=lambda name: name != TEST)]

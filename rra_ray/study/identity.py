@@ -15,7 +15,8 @@ from rra_ray.config.space import SearchSpace, slug
 from rra_ray.data.dataset import Dataset
 from rra_ray.errors import UserError
 from rra_ray.storage import Location, files_under, locate, remove_partial_files, write_atomically
-from rra_ray.study.study import DEMO_DATASET, DataNote, Study, StudyFile
+from rra_ray.study.layout import Layout
+from rra_ray.study.study import DataNote, Study, StudyFile
 
 _LIBRARIES = ("rra-ray", "torch", "ray", "numpy", "pandas", "pyarrow", "scikit-learn", "lightgbm")
 
@@ -47,7 +48,7 @@ def default_location(record: StudyFile) -> Location:
 
 
 def claim_folder(path: Location) -> None:
-    if (path / "study.yaml").exists():
+    if Layout(path).study_file.exists():
         return
     if files_under(path):
         raise UserError(f"{path} holds other files and is not a study; choose another --out.")
@@ -58,7 +59,7 @@ def claim_folder(path: Location) -> None:
 
 def check_same_study(path: Location, record: StudyFile) -> None:
     """More trials, more time and more variants extend a study. Anything else would falsify it."""
-    if not (path / "study.yaml").exists() or not (stored := Study(path)).runs:
+    if not Layout(path).study_file.exists() or not (stored := Study(path)).runs:
         return
     space = record.settings
     old, new = (_fixed_settings(own, list(stored.space.variants)) for own in (stored.space, space))
@@ -85,13 +86,14 @@ def check_same_study(path: Location, record: StudyFile) -> None:
 
 def write_study(path: Location, record: StudyFile, dataset: Dataset) -> Study:
     remove_partial_files(path)
-    file = path / "study.yaml"
+    files = Layout(path)
+    file = files.study_file
     content = yaml.safe_dump(record.model_dump(mode="json"), sort_keys=False).encode()
     if not file.exists() or file.read_bytes() != content:
         write_atomically(file, content)
-    write_atomically(path / "manifest.json", dataset.manifest.model_dump_json(indent=2))
+    write_atomically(files.manifest, dataset.manifest.model_dump_json(indent=2))
     if record.data.path is None:
-        dataset.copy_to(path / DEMO_DATASET)
+        dataset.copy_to(files.demo_dataset)
     return Study(path, trust_code=True)
 
 

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from rra_ray.bucket import BucketPath
 from rra_ray.errors import UserError
 from rra_ray.storage import Location
+from rra_ray.study.layout import Layout
 
 _BEAT_SECONDS = 2.0
 _SILENT_SECONDS = 15.0
@@ -23,7 +23,7 @@ def study_lock(folder: Location) -> Iterator[Callable[[], None]]:
     """Yields a check that raises once the lock is lost, which only a bucket's can be."""
     if isinstance(folder, Path):
         try:
-            held = FileLock(folder / ".lock", blocking=False).acquire()
+            held = FileLock(Layout(folder).lock, blocking=False).acquire()
         except Timeout:
             raise _in_use(folder) from None
         with held:
@@ -43,8 +43,8 @@ class _Lease:
     No clocks are compared between machines.
     """
 
-    def __init__(self, folder: BucketPath) -> None:
-        self._file = folder / ".lock"
+    def __init__(self, folder: Location) -> None:
+        self._file = Layout(folder).lock
         self._token = secrets.token_hex(16).encode()
         self._released = threading.Event()
         self._beats = threading.Thread(target=self._keep_beating, daemon=True)

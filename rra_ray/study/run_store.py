@@ -14,7 +14,7 @@ class RunStore:
     def save(self, run: Run) -> None:
         folder = self.study.folder(run)
         write_events(self.study, run)
-        write_atomically(folder.path / "run.json", run.model_dump_json())
+        write_atomically(self.study.files.run_record(run.key), run.model_dump_json())
         self.runs[run.key] = run
         if run.status != "running" and not run.retry:
             folder.checkpoint.unlink(missing_ok=True)

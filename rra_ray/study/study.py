@@ -16,7 +16,8 @@ from rra_ray.data.dataset import Dataset
 from rra_ray.data.manifest import Manifest
 from rra_ray.errors import UserError
 from rra_ray.parquet import read_parquet
-from rra_ray.storage import Location, check_format, files_under, locate
+from rra_ray.storage import Location, check_format, locate
+from rra_ray.study.layout import Layout
 from rra_ray.study.records import read_record
 from rra_ray.study.run import Run, Trial, best_trial, group_trials
 from rra_ray.training.job import RunFolder
@@ -25,7 +26,6 @@ if TYPE_CHECKING:
     from rra_ray.training.learner import Predictor
 
 FORMAT_VERSION = 1
-DEMO_DATASET = "dataset"
 
 
 class DataNote(Settings):
@@ -50,10 +50,11 @@ class Study:
 
     def __init__(self, path: str | Location, *, trust_code: bool = False) -> None:
         self.path = locate(path)
+        self.files = Layout(self.path)
         self.trust_code = trust_code
-        file = self.path / "study.yaml"
+        file = self.files.study_file
         if not file.exists():
-            raise UserError(f"{path} is not a study: it has no study.yaml.")
+            raise UserError(f"{path} is not a study: it has no {file.name}.")
         if isinstance(self.path, Path):
             _refuse_links(self.path)
         content = parse_yaml(file.read_bytes(), str(file))
@@ -65,26 +66,25 @@ class Study:
     @cached_property
     def manifest(self) -> Manifest:
         """That of the dataset searched on, kept here so that the study stands alone."""
-        return read_record(Manifest, self.path / "manifest.json")
+        return read_record(Manifest, self.files.manifest)
 
     @property
     def label(self) -> str:
         return self.record.data.label
 
     def dataset(self) -> Dataset:
-        dataset = Dataset(self.record.data.path or self.path / DEMO_DATASET)
+        dataset = Dataset(self.record.data.path or self.files.demo_dataset)
         if dataset.manifest.fingerprint != self.record.data.fingerprint:
             raise UserError(f"The dataset at {dataset.path} has changed since this study ran.")
         return dataset
 
     @cached_property
     def runs(self) -> dict[str, Run]:
-        files = [file for file in files_under(self.path / "trials") if file.name == "run.json"]
-        runs = (read_record(Run, file) for file in files)
+        runs = (read_record(Run, file) for file in self.files.run_records())
         return {run.key: run for run in runs}
 
     def folder(self, run: Run) -> RunFolder:
-        return RunFolder(self.path / "trials" / run.key)
+        return RunFolder(self.files.runs / run.key)
 
     def settings(self, run: Run) -> TrialSettings:
         return self.space.settings(run.variant, run.searched)
@@ -109,15 +109,15 @@ class Study:
 
     @cached_property
     def trials(self) -> pd.DataFrame:
-        return self._read_csv("trials.csv")
+        return self._read_csv(self.files.trials_table)
 
     @cached_property
     def folds(self) -> pd.DataFrame:
-        return self._read_csv("folds.csv")
+        return self._read_csv(self.files.folds_table)
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
-        frame: pd.DataFrame = read_parquet(self.path / "predictions.parquet").to_pandas()
+        frame: pd.DataFrame = read_parquet(self.files.predictions).to_pandas()
         return frame
 
     def predictor(self, settings: TrialSettings, weights: Location) -> "Predictor":
@@ -131,8 +131,8 @@ class Study:
             )
         return load_predictor(settings, self.manifest.columns, weights.read_bytes())
 
-    def _read_csv(self, name: str) -> pd.DataFrame:
-        file = io.BytesIO((self.path / name).read_bytes())
+    def _read_csv(self, table: Location) -> pd.DataFrame:
+        file = io.BytesIO(table.read_bytes())
         text = {"trial": str, "variant": str}
         frame = pd.read_csv(file, dtype=text, keep_default_na=False, na_values=[""])
         # Names come from the records, since the file guards them against spreadsheets.

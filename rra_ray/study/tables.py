@@ -45,22 +45,22 @@ def write_tables(study: Study) -> None:
             for split, table in scored.items():
                 predictions.write_table(_labelled(table, run, split))
             folds += _fold_rows(study, run, scored)
-    write_atomically(study.path / "predictions.parquet", bytes(sink.getvalue()))
+    write_atomically(study.files.predictions, bytes(sink.getvalue()))
     searched = sorted({key for variant in variants for key in study.space.searched_in(variant)})
     outer = ["outer_fold"] if study.space.outer_folds else []
     ending = ["status", "epochs", "seconds", "auc", "parameters", "error"]
     frames = {
-        "folds.csv": pd.DataFrame(
+        study.files.folds_table: pd.DataFrame(
             folds, columns=["trial", "variant", "seed", "fold", "split", *METRICS]
         ),
-        "trials.csv": pd.DataFrame(
+        study.files.trials_table: pd.DataFrame(
             map(_trial_row, trials),
             columns=["trial", "variant", *outer, *searched, *ending],
             dtype=object,
         ),
     }
-    for name, frame in frames.items():
-        write_atomically(study.path / name, csv_text(frame.assign(label_name=study.label)))
+    for file, frame in frames.items():
+        write_atomically(file, csv_text(frame.assign(label_name=study.label)))
 
 
 def _labelled(table: pa.Table, run: Run, split: str) -> pa.Table:

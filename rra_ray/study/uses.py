@@ -57,7 +57,7 @@ def describe_uses(study: Study) -> str:
 def _folders(study: Study, manifest: Manifest) -> tuple[Location, Location]:
     state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state")
     name = _split_name(manifest)
-    return study.path / "evaluation" / "uses" / name, state / "rra-ray" / "uses" / name
+    return study.files.uses / name, state / "rra-ray" / "uses" / name
 
 
 def _split_name(manifest: Manifest) -> str:

@@ -3,7 +3,6 @@
 from pydantic import BaseModel, ConfigDict
 
 from rra_ray.stats.intervals import Interval
-from rra_ray.storage import Location
 from rra_ray.study.records import read_record
 from rra_ray.study.study import Study
 
@@ -67,10 +66,6 @@ class Explanation(_Record):
     oscillation: Oscillation
 
 
-def explanation_file(study: Study) -> Location:
-    return study.path / "explanation.json"
-
-
 def read_explanation(study: Study) -> Explanation | None:
-    file = explanation_file(study)
+    file = study.files.explanation
     return read_record(Explanation, file) if file.exists() else None

@@ -1,0 +1,61 @@
+"""Where everything lies in a study's folder. `RunFolder` names what training writes for a run."""
+
+from dataclasses import dataclass
+
+from rra_ray.storage import Location, files_under
+
+_RUN_RECORD = "run.json"
+_HELD_OUT_RECORD = "record.json"
+
+
+class _Entry:
+    """A file or folder at a fixed place."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __get__(self, layout: "Layout", _: type) -> Location:
+        return layout.path / self.name
+
+
+@dataclass(frozen=True)
+class Layout:
+    path: Location
+
+    study_file = _Entry("study.yaml")
+    manifest = _Entry("manifest.json")
+    demo_dataset = _Entry("dataset")
+    lock = _Entry(".lock")
+    ray_log = _Entry("ray.log")
+    runs = _Entry("trials")
+    curves = _Entry("curves")
+    trials_table = _Entry("trials.csv")
+    folds_table = _Entry("folds.csv")
+    predictions = _Entry("predictions.parquet")
+    retraining = _Entry("retraining")
+    model = _Entry("model")
+    model_card = _Entry("model/model.json")
+    evaluation = _Entry("evaluation")
+    uses = _Entry("evaluation/uses")
+    explanation = _Entry("explanation.json")
+    report_page = _Entry("report.html")
+    report = _Entry("report")
+
+    def run_record(self, key: str) -> Location:
+        return self.runs / key / _RUN_RECORD
+
+    def run_records(self) -> list[Location]:
+        return [file for file in files_under(self.runs) if file.name == _RUN_RECORD]
+
+    def model_weights(self, place: int = 0) -> Location:
+        return self.model / (f"stacked-{place}.weights" if place else "model.weights")
+
+    def held_out_record(self, name: str) -> Location:
+        return self.evaluation / name / _HELD_OUT_RECORD
+
+    def held_out_table(self, name: str, table: str) -> Location:
+        return self.evaluation / name / f"{table}.parquet"
+
+    def held_out_names(self) -> list[str]:
+        files = files_under(self.evaluation)
+        return [file.parent.name for file in files if file.name == _HELD_OUT_RECORD]
