@@ -12,6 +12,7 @@ from rra_ray.reporting.blocks import Block, Chart, Section, Table, Text
 from rra_ray.reporting.canvas import drawing, export
 from rra_ray.reporting.cohort import cohort_blocks
 from rra_ray.reporting.explanation import explanation_blocks
+from rra_ray.reporting.folder import write_folder
 from rra_ray.reporting.material import Material, gather
 from rra_ray.reporting.methods import statements
 from rra_ray.reporting.model import model_blocks
@@ -19,7 +20,7 @@ from rra_ray.reporting.search import search_blocks
 from rra_ray.reporting.subgroups import subgroup_blocks
 from rra_ray.reporting.tripod import tripod_table
 from rra_ray.reporting.variants import further_blocks, variant_blocks
-from rra_ray.storage import Location, files_under, write_atomically
+from rra_ray.storage import Location, write_atomically
 from rra_ray.study.study import Study
 from rra_ray.study.summary import outcome_words
 
@@ -38,13 +39,12 @@ def write_report(
     sections = _sections(material, methods, sensitivity, specificity)
     files = _files(sections, outcome_words(study))
     files["methods.txt"] = f"{' '.join(methods.values())}\n".encode()
-    page = _page(material, methods, sections, files)
-    paths = {study.files.report / name: content for name, content in files.items()}
-    for stale in files_under(study.files.report).keys() - paths.keys():
-        if stale.parent.name in ("tables", "figures"):
-            stale.unlink(missing_ok=True)
-    for path, content in (paths | {study.files.report_page: page.encode()}).items():
-        write_atomically(path, content)
+    for name in write_folder(study.files.report, files, study.files.report_page):
+        material.warnings.append(
+            f"report/{name} is your own or edited, so it was left as it is and may be out of date. "
+            'The current one is beside it, with ".new" in its name.'
+        )
+    write_atomically(study.files.report_page, _page(material, methods, sections, files))
     return study.files.report_page
 
 

@@ -12,6 +12,7 @@ import rra_ray
 from rra_ray.reporting.blocks import Table
 from rra_ray.reporting.formats import as_latex
 from rra_ray.reporting.search import setting_effects
+from rra_ray.storage import write_atomically
 from tests.commands import browser
 from tests.commands.building import BLIND, LOGISTIC, build_study
 
@@ -186,3 +187,11 @@ def test_the_page_alone_fits_a_wide_and_a_narrow_browser(finished, oddly_named, 
             assert run("return performance.getEntriesByType('resource').length") == 0
             assert run("return document.querySelector('h1').textContent") == study.space.name
         assert chromium.get_log("browser") == []
+
+
+def test_a_report_keeps_the_users_files_and_says_which_hide_its_own(unscored, undrawn):
+    mine = [unscored.path / "report" / name for name in ("tables/mine.csv", "methods.txt")]
+    for file in mine:
+        write_atomically(file, "mine")
+    assert "report/methods.txt is your own" in rra_ray.report(unscored).read_text()
+    assert [file.read_text() for file in mine] == ["mine", "mine"]

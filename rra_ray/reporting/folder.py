@@ -1,0 +1,74 @@
+"""The folder `report/`, where users keep files too. Only what a report wrote is ever replaced."""
+
+import re
+from collections.abc import Mapping
+from hashlib import sha256
+from pathlib import Path
+from statistics import median
+
+from rra_ray.storage import Location, files_under, write_atomically
+
+_CHECKSUMS = ".checksums"
+_SUFFIXES = {"table": ("tables", "csv", "md", "tex"), "chart": ("figures", "svg", "pdf")}
+_COPYING_SECONDS = 2
+
+
+def write_folder(folder: Location, files: Mapping[str, bytes], page: Location) -> list[str]:
+    """Replace the last report's files. Returns the names under which the user's own file stands.
+
+    Ours then goes beside it, as NAME.new.SUFFIX. `page` is the last report's.
+    """
+    found = {_name(folder, file): file for file in files_under(folder)}
+    record = folder / _CHECKSUMS
+    if record.exists():
+        known = set(record.read_bytes().decode(errors="replace").splitlines())
+    else:
+        known = {_checksum(name, found[name].read_bytes()) for name in _named_by(page, found)}
+    known |= {_checksum(name, content) for name, content in files.items()}
+    listed = {line.partition("  ")[2] for line in known} & found.keys()
+    ours = {name: _checksum(name, found[name].read_bytes()) for name in listed}
+    ours = {name: line for name, line in ours.items() if line in known}
+
+    def place(name: str) -> str:
+        taken = name in found and name not in ours
+        return place(".new.".join(name.rsplit(".", 1))) if taken else name
+
+    placed = {place(name): content for name, content in files.items()}
+    lines = {name: _checksum(name, content) for name, content in placed.items()}
+    # Old and new first, so that an interruption disowns neither.
+    write_atomically(record, "\n".join([*ours.values(), *lines.values(), ""]))
+    for name in ours.keys() - placed.keys():
+        found[name].unlink(missing_ok=True)
+    for name, content in placed.items():
+        if ours.get(name) != lines[name]:
+            write_atomically(folder / name, content)
+    write_atomically(record, "\n".join([*lines.values(), ""]))
+    return [name for name in files if name not in placed]
+
+
+def _name(folder: Location, file: Location) -> str:
+    return str(file).removeprefix(str(folder))[1:].replace("\\", "/")
+
+
+def _checksum(name: str, content: bytes) -> str:
+    return f"{sha256(content).hexdigest()}  {name}"
+
+
+def _named_by(page: Location, found: Mapping[str, Location]) -> list[str]:
+    """Without checksums, a report's files are those that its page shows, unless saved since."""
+    text = page.read_bytes().decode(errors="replace") if page.exists() else ""
+    names = ["methods.txt"] * bool(text)
+    for kind, name in re.findall(r'<figure id="(table|chart)-([^"]+)"', text):
+        subfolder, *suffixes = _SUFFIXES[kind]
+        names += [f"{subfolder}/{name}.{suffix}" for suffix in suffixes]
+    if not (saved := {name: _saved_at(found[name]) for name in names if name in found}):
+        return []
+    # The page was written last, but a copy of the study may have taken it first.
+    written = max(_saved_at(page), median(saved.values()) + _COPYING_SECONDS)
+    return [name for name, time in saved.items() if time <= written]
+
+
+def _saved_at(file: Location) -> float:
+    if isinstance(file, Path):
+        return file.stat().st_mtime
+    return float(file.filesystem.get_file_info(file.key).mtime.timestamp())
