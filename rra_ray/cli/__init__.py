@@ -14,6 +14,7 @@ from rra_ray.cli.prepare import prepare
 from rra_ray.cli.report import report
 from rra_ray.cli.schema import schema
 from rra_ray.cli.tune import tune
+from rra_ray.cores import limit_threads
 from rra_ray.errors import UserError
 
 _EXAMPLES = """\b
@@ -31,6 +32,7 @@ class _Commands(click.Group):
         return list(self.commands)
 
     def invoke(self, ctx: click.Context) -> Any:
+        limit_threads()
         # A scheduler's SIGTERM then tidies up as Ctrl-C does.
         previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import ray
 from ray._private.state import state
-from ray._private.utils import get_num_cpus
 
+from rra_ray.cores import allowed_cores
 from rra_ray.errors import UserError
 from rra_ray.search.placement import Node
 
@@ -17,7 +17,7 @@ def this_machine() -> Node:
     import torch  # Ray's helper processes import this module too, and need no torch.
 
     # Ray would count GPUs that a CPU build of torch cannot use.
-    return Node(get_num_cpus(), torch.cuda.device_count())
+    return Node(allowed_cores(), torch.cuda.device_count())
 
 
 def connect(address: str | None, modules: Sequence[str]) -> None:

@@ -12,6 +12,8 @@ _ALWAYS = {
     "RAY_USAGE_STATS_ENABLED": "0",
     # Ray posts a "disabled" record unless the address is not a URL.
     "RAY_USAGE_STATS_REPORT_URL": "off",
+    # Under `uv run`, Ray would copy the working folder, with any patient data, to every node.
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
     "RAY_CHDIR_TO_TRIAL_DIR": "0",
     "RAY_COLOR_PREFIX": "0",
     "RAY_DATA_DISABLE_PROGRESS_BARS": "1",
@@ -24,12 +26,15 @@ _ALWAYS = {
     "TUNE_GLOBAL_CHECKPOINT_S": "1000000",
     "TUNE_MAX_PENDING_TRIALS_PG": "100000",
     "PYTHONUNBUFFERED": "1",
+    # A worker has one core, though a job's script may have set these to all of the job's.
+    **dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
 }
 
 
 def driver_environment(private: Path, *, embedded: bool) -> dict[str, str]:
     """`private` is a folder that only this user can read, removed after the run."""
     environment = {**os.environ, **_ALWAYS, "TMPDIR": str(private)}
+    environment.pop("RAY_RUNTIME_ENV_HOOK", None)  # The older way to have that copy made.
     if not embedded:
         return environment
     # Ray asks the cloud's metadata service where it runs unless it finds this file in $HOME.

@@ -12,6 +12,7 @@ import torch
 
 from rra_ray.config.own_files import own_file_hashes
 from rra_ray.config.train import TrialSettings
+from rra_ray.cores import allowed_cores
 from rra_ray.data.features import Array, encode
 from rra_ray.errors import UserError
 from rra_ray.storage import Location
@@ -72,7 +73,7 @@ def map_on_cores(
     if settings.model.classical or settings.model.import_paths:
         return list(map(work, items))
     cores = torch.get_num_threads()
-    pool = ThreadPoolExecutor(cores, initializer=_work_alone)
+    pool = ThreadPoolExecutor(min(cores, allowed_cores()), initializer=_work_alone)
     try:
         return list(pool.map(work, items))
     finally:
