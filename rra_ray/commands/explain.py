@@ -2,25 +2,15 @@
 
 from pathlib import Path
 
-from rra_ray.analysis.explain.attention import has_attention
-from rra_ray.analysis.explain.oscillation import group_positives, measure_oscillation
 from rra_ray.analysis.explain.record import Explanation
-from rra_ray.analysis.explain.reliance import measure_reliance
-from rra_ray.analysis.explain.sample import sample_folds
-from rra_ray.analysis.findings import Findings, development_stays, validation_findings
-from rra_ray.commands.opening import StudyLike, open_study
+from rra_ray.analysis.explanation import explain_study
+from rra_ray.commands.opening import StudyLike
 from rra_ray.commands.output_files import private_destination, write_privately
-from rra_ray.commands.report import report
-from rra_ray.errors import UserError, nearest
+from rra_ray.commands.updating import updating
 from rra_ray.reporting.traces import draw_traces
-from rra_ray.stats.small_cells import MIN_CELL, is_small
 from rra_ray.storage import write_atomically
-from rra_ray.study.lock import study_lock
-from rra_ray.study.selection import selection_stamp
-from rra_ray.study.summary import outcome_words
 
 DEFAULT_STAYS = 3000
-MIN_STAYS = 100
 
 
 def explain(
@@ -37,51 +27,12 @@ def explain(
     `against` is the other model of the oscillation analysis. `traces` names a figure of single
     patients' readings, which is drawn only then.
     """
-    if stays < MIN_STAYS:
-        raise UserError(f"stays is {stays}; an explanation needs at least {MIN_STAYS}.")
-    with study_lock(open_study(study).path) as check_lock:
-        study = open_study(study, trust_code=trust_code)
-        table = study.dataset().read("development").sort_by("stay_id")
-        validation = validation_findings(study, development_stays(study))
-        variants, against = _choose(validation, variant, against)
-        if is_small(validation.stays.labels):
-            raise UserError(
-                f"An explanation needs {MIN_CELL} positive and {MIN_CELL} negative development "
-                "stays, or it would describe single patients. Prepare a wider cohort."
-            )
+    with updating(study, trust_code=trust_code) as update:
         figure = None if traces is None else private_destination(traces, ".pdf", ".svg", ".png")
-        positives = group_positives(validation, table, variants[0], against)
-        explanation = Explanation(
-            label_name=outcome_words(study),
-            selection=selection_stamp(study),
-            models=[
-                measure_reliance(validation, name, sample_folds(validation, table, name, stays))
-                for name in variants
-            ],
-            oscillation=measure_oscillation(positives),
-        )
-        check_lock()
-        write_atomically(study.files.explanation, explanation.model_dump_json())
+        explanation, positives = explain_study(update.study, variant, against, stays)
+        update.check_lock()
+        write_atomically(update.study.files.explanation, explanation.model_dump_json())
         if figure:
             file_format = figure.name.rpartition(".")[2].lower()
-            write_privately(figure, draw_traces(positives, outcome_words(study), file_format))
-        report(study)
+            write_privately(figure, draw_traces(positives, explanation.label_name, file_format))
     return explanation
-
-
-def _choose(
-    validation: Findings, variant: str | None, against: str | None
-) -> tuple[list[str], str | None]:
-    """If the winner has no attention to show, the best variant that has is explained too."""
-    settings = {name: validation.study.settings(runs[0]) for name, runs in validation.runs.items()}
-    for name in (variant, against):
-        if name is not None and name not in settings:
-            raise UserError(f"No variant {name!r} has a finished trial. {nearest(name, settings)}")
-    first = next(iter(settings)) if variant is None else variant
-    if against == first:
-        raise UserError(f"{first!r} is the variant being explained; set it against another.")
-    attentive = [name for name in settings if variant is None and has_attention(settings[name])]
-    others = [name for name in settings if name != first]
-    classical = [name for name in others if settings[name].model.classical]
-    rival = next(iter(classical or others[::-1]), None) if against is None else against
-    return list(dict.fromkeys([first, *attentive[:1]])), rival

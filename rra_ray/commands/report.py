@@ -1,12 +1,17 @@
-"""`report`: write a study's report anew."""
+"""`report`: write a study's tables and report anew."""
 
-from rra_ray.commands.opening import StudyLike, open_study
-from rra_ray.reporting.build import OPERATING_POINT, write_report
+from rra_ray.commands.opening import StudyLike
+from rra_ray.commands.updating import updating
+from rra_ray.reporting.build import OPERATING_POINT
 from rra_ray.storage import Location
+from rra_ray.study.selection import ranked_trials
 
 
 def report(
     study: StudyLike, *, sensitivity: float = OPERATING_POINT, specificity: float = OPERATING_POINT
 ) -> Location:
     """Write the report and return where its page is. The targets set the two operating points."""
-    return write_report(open_study(study), sensitivity=sensitivity, specificity=specificity)
+    with updating(study) as update:
+        ranked_trials(update.study)
+        update.report_options = {"sensitivity": sensitivity, "specificity": specificity}
+    return update.study.files.report_page

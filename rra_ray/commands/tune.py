@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
-from rra_ray.commands.report import report
+from rra_ray.commands.updating import updating_folder
 from rra_ray.config.own_files import own_file_hashes
 from rra_ray.config.space import SearchSpace
 from rra_ray.config.space_file import LoadedSpace, load_space
@@ -23,7 +23,6 @@ from rra_ray.search.preview import Preview
 from rra_ray.search.request import Request
 from rra_ray.storage import locate
 from rra_ray.study import final_model, identity
-from rra_ray.study.lock import study_lock
 from rra_ray.study.plan import next_runs
 from rra_ray.study.progress import Status
 from rra_ray.study.study import Study, StudyFile
@@ -57,25 +56,21 @@ def tune(space: str | Path, data: str | Path | None = None, **options: Unpack[Op
     with _checked_request(space, data, options) as (request, dataset, record):
         path = request.study
         identity.claim_folder(path)
-        with study_lock(path) as check_lock:
+        with updating_folder(path, trust_code=True) as update:
             identity.check_same_study(path, record)
             study = identity.write_study(path, record, dataset)
             try:
                 if not _is_complete(study):
-                    supervise(request, progress, check_lock)
+                    supervise(request, progress, update.check_lock)
             except BaseException:
                 # What has ended can still be read; a failure here must not hide the first one.
                 with suppress(OSError, UserError):
-                    check_lock()
+                    update.check_lock()
                     write_tables(Study(path))
                 raise
-            study = Study(path, trust_code=True)
-            write_tables(study)
-            if study.winner:
-                progress(Status("Writing the report"))
-                report(study)
-    _check_outcome(study)
-    return study
+            progress(Status("Writing the report"))
+    _check_outcome(update.study)
+    return update.study
 
 
 def dry_run(

@@ -16,10 +16,11 @@ from rra_ray.study.layout import Layout
 _BEAT_SECONDS = 2.0
 _SILENT_SECONDS = 15.0
 _SETTLE_SECONDS = 1.0
+CheckLock = Callable[[], None]
 
 
 @contextmanager
-def study_lock(folder: Location) -> Iterator[Callable[[], None]]:
+def study_lock(folder: Location) -> Iterator[CheckLock]:
     """Yields a check that raises once the lock is lost, which only a bucket's can be."""
     if isinstance(folder, Path):
         try:

@@ -1,0 +1,135 @@
+"""Scoring held-out stays with the models that the search chose."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rra_ray.analysis.attributes import described_columns
+from rra_ray.analysis.findings import FINAL_MODEL
+from rra_ray.analysis.outside_scores import read_scores
+from rra_ray.analysis.overlap import Overlap
+from rra_ray.config.space import slug
+from rra_ray.data.dataset import Dataset
+from rra_ray.data.folds import INDEX_COLUMNS
+from rra_ray.errors import UserError
+from rra_ray.parquet import parquet_bytes
+from rra_ray.storage import write_atomically
+from rra_ray.study.compatibility import check_compatible
+from rra_ray.study.held_out import TEST, HeldOut, Record
+from rra_ray.study.lock import CheckLock
+from rra_ray.study.scoring import score, score_final
+from rra_ray.study.selection import ranked_trials, require_card, selection_stamp
+from rra_ray.study.study import Study
+from rra_ray.study.uses import log_use
+
+
+@dataclass(frozen=True)
+class _Target:
+    files: HeldOut
+    record: Record
+    dataset: Dataset
+    stays: pa.Table
+    reveals_test: bool
+
+
+def score_held_out(
+    study: Study, dataset: Dataset | None, scores: Path | None, check_lock: CheckLock
+) -> HeldOut:
+    """Score the test split, or else `dataset`, and store the risks in the study."""
+    require_card(study)
+    target = _test_split(study) if dataset is None else _other_data(study, dataset)
+    _check_classes(target)
+    _score(study, target, _outside_scores(target, scores) if scores else None, check_lock)
+    return target.files
+
+
+def _test_split(study: Study) -> _Target:
+    dataset = study.dataset()
+    record = Record(selection=selection_stamp(study), title="test split")
+    return _Target(HeldOut(study, TEST), record, dataset, _labelled(dataset.read("test")), True)
+
+
+def _other_data(study: Study, dataset: Dataset) -> _Target:
+    if dataset.manifest.fingerprint == study.manifest.fingerprint:
+        raise UserError(f"{dataset.path} is the study's own dataset; leave out --data to score it.")
+    inputs = [study.settings(trial.first).inputs for trial in ranked_trials(study).values()]
+    caveats = check_compatible(study.manifest, dataset, inputs)
+    overlap, stays = Overlap(study, dataset), _labelled(dataset.read())
+    if reason := overlap.why_not_external(stays):
+        caveats.insert(0, reason)
+    if (trained := overlap.trained_on(stays)).any():
+        if trained.all():
+            raise UserError(f"Every patient of {dataset.path} is among the training patients.")
+        caveats.append(
+            f"Overlap: about {trained.mean():.0%} of its stays have the id of a training patient, "
+            "and are left out."
+        )
+    record = Record(
+        selection=selection_stamp(study),
+        title=f"{'other' if reason else 'external'} dataset {dataset.path.name}",
+        external=not reason,
+        caveats=tuple(caveats),
+    )
+    files = HeldOut(study, f"{slug(dataset.path.name)}-{dataset.manifest.fingerprint[:8]}")
+    return _Target(files, record, dataset, stays.filter(~trained), overlap.reveals_test(stays))
+
+
+def _labelled(stays: pa.Table) -> pa.Table:
+    return stays.filter(pc.is_valid(stays["label"]))
+
+
+def _check_classes(target: _Target) -> None:
+    if len(pc.unique(target.stays["label"])) < 2:
+        raise UserError(
+            f"The {target.record.title} has {len(target.stays):,} labelled stays to score, and "
+            "not both a positive and a negative one among them. Prepare a wider cohort; "
+            "`rra-ray predict` needs no labels."
+        )
+
+
+def _outside_scores(target: _Target, path: Path) -> pd.DataFrame:
+    """Those given earlier stay, unless a new one has the same name."""
+    known = target.dataset.read(columns=["stay_id"])["stay_id"].to_pandas()
+    taken = {*target.files.study.space.variants, FINAL_MODEL}
+    new = read_scores(path, known, target.stays["stay_id"].to_pandas(), taken)
+    earlier = target.files.read("scores").drop(columns=new.columns, errors="ignore")
+    return new.join(earlier) if len(earlier.columns) else new
+
+
+def _score(
+    study: Study, target: _Target, outside: pd.DataFrame | None, check_lock: CheckLock
+) -> None:
+    """Nothing is written until all is scored, and no risk before the use is logged."""
+    files, stays, card = target.files, target.stays, require_card(study)
+    runs = [run for trial in ranked_trials(study).values() for run in trial.runs]
+    folds = range(study.space.folds)
+    risks = [
+        score(study, study.settings(run), list(map(study.folder(run).weights, folds)), stays)
+        for run in runs
+    ]
+    final = score_final(study, card, stays)
+
+    check_lock()
+    if target.reveals_test:
+        log_use(study, "evaluate", study.manifest)
+    elif target.dataset.manifest.test_stays:
+        log_use(study, "evaluate", target.dataset.manifest)
+    files.record_file.unlink(missing_ok=True)
+    for run in study.runs.values():
+        files.fold_risks(run).unlink(missing_ok=True)
+    stay_index = pa.concat_tables([stays.select(INDEX_COLUMNS)] * len(folds))
+    stay_index = stay_index.append_column("fold", pa.array(np.repeat(folds, len(stays))))
+    for run, own in zip(runs, risks, strict=True):
+        table = stay_index.append_column("risk", pa.array(own.ravel()))
+        write_atomically(files.fold_risks(run), parquet_bytes(table))
+    described = stays.select(described_columns(target.dataset.manifest)).to_pandas()
+    files.write("stays", described)
+    calibrated = card.calibration(final)
+    files.write("final", described[list(INDEX_COLUMNS)].assign(raw=final, risk=calibrated))
+    if outside is not None:
+        files.write("scores", outside)
+    write_atomically(files.record_file, target.record.model_dump_json(indent=2))

@@ -1,0 +1,41 @@
+"""The final model's calibrated risk for every stay of a dataset."""
+
+import pandas as pd
+import pyarrow.compute as pc
+
+from rra_ray.analysis.overlap import Overlap
+from rra_ray.data.dataset import Dataset
+from rra_ray.study.compatibility import check_compatible
+from rra_ray.study.scoring import score_final
+from rra_ray.study.selection import require_card
+from rra_ray.study.study import Study
+from rra_ray.study.summary import outcome_words
+from rra_ray.study.uses import log_use
+
+
+def predict_risks(study: Study, dataset: Dataset) -> pd.DataFrame:
+    """A row a stay, with what to know before using the risks in `attrs["caveats"]`."""
+    card = require_card(study)
+    inputs = [member.settings.inputs for member in card.members]
+    caveats = check_compatible(study.manifest, dataset, inputs)
+    stays = dataset.read()
+    risks = card.calibration(score_final(study, card, stays))
+    overlap = Overlap(study, dataset)
+    if trained := overlap.trained_on(stays).sum():
+        caveats.append(
+            f"{trained:,} stays are of patients that the model was trained on; "
+            "their risks say nothing of how well it does."
+        )
+    if overlap.reveals_test(stays.filter(pc.is_valid(stays["label"]))):
+        log_use(study, "predict", study.manifest)
+        caveats.append("This scored patients of the test split, and is logged as a use of it.")
+    frame = pd.DataFrame(
+        {
+            "stay_id": stays["stay_id"].to_pandas(),
+            "risk": risks,
+            "flagged": (risks >= card.threshold).astype(int),
+            "label_name": outcome_words(study),
+        }
+    )
+    frame.attrs["caveats"] = caveats
+    return frame
