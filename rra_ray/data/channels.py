@@ -107,6 +107,8 @@ def to_clinical_units(variable: Variable, values: Floats) -> Floats:
         return np.where(values >= 79, (values - 32) / 1.8, values)
     if variable.name == "fio2":
         return np.where(values > 1, values / 100, values)
+    if variable.name == "oxygen_saturation":
+        return np.where(values <= 1, values * 100, values)
     return values
 
 

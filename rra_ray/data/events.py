@@ -26,6 +26,8 @@ class Item:
     conversion: Conversion = SAME
     words: Mapping[str, float] = field(default_factory=dict)
     """The numbers that texts stand for."""
+    usual: tuple[float, float] = (-np.inf, np.inf)
+    """Where most readings lie, unless they are in another unit."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,8 @@ class Findings:
     placed: int = 0
     unplaced: int = 0
     """Rows without a time, or without an id that the stays have."""
+    unusual: Integers | int = 0
+    """By item, the readings outside its usual range less those inside."""
 
 
 def read_events(
@@ -82,6 +86,7 @@ class _Scan:
         self._item_numbers = {item.name: number for number, item in enumerate(items)}
         self._channel = np.array([grid.positions[item.channel] for item in items])
         self._conversion = np.array([item.conversion for item in items], float)
+        self._usual = np.array([item.usual for item in items])
 
     def add(self, rows: Rows) -> None:
         """Narrow the rows step by step, so that few cells are ever parsed."""
@@ -110,7 +115,14 @@ class _Scan:
             # Cells outside the cohort are read too, as they show which decimal mark is in use.
             values = rows.numbers_or_texts(column)[keep]
             values = self._convert(rows.where(keep), column, item[keep], values)
+            self._count_unusual(item[keep], values)
             self._grid.add(stay, self._channel[item[keep]], second, values)
+
+    def _count_unusual(self, item: Integers, values: Floats) -> None:
+        if np.isfinite(self._usual).any():
+            low, high = self._usual[item].T
+            votes = np.where((values < low) | (values > high), 1, -1) * np.isfinite(values)
+            self._found.unusual += np.bincount(item, votes, len(self._usual)).astype(np.int64)
 
     def _place(self, rows: Rows) -> tuple[Integers, Integers]:
         """Each row's stay number, -1 outside the cohort, and its time in seconds."""
