@@ -85,7 +85,8 @@ class Cohort(Settings):
     exclude_unmeasured: bool = False
     dbsource: Names | None = None
     anchor_year_group: Names | None = None
-    merge_stays: bool = True
+    merge_stays: bool | None = None
+    """Unset, a break of up to an hour is a move; true makes it a day in MIMIC-IV, false none."""
 
     horizon_days: Annotated[int, Field(ge=1, le=MAX_DAYS)] | Literal["hospital_stay"] = 30
     clock: Annotated[Literal["icu_discharge", "hospital_discharge"], AnyCase] = "icu_discharge"

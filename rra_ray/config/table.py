@@ -175,7 +175,7 @@ class TableMapping(Spelling):
     made_up: bool = False
     label_meaning: str | None = None
     follow_up_ends: date | Literal["never"] | None = None
-    transfer_minutes: Annotated[int, Field(ge=0, le=10_080)] | Literal["never"] = 0
+    transfer_minutes: Annotated[int, Field(ge=0, le=10_080)] | Literal["never"] = 60
     stays: StaysTable
     measurements: Annotated[tuple[MeasurementsTable, ...], _OneOrMore]
     diagnoses: DiagnosesTable | None = None

@@ -87,16 +87,24 @@ def test_a_death_in_an_admission_without_an_icu_stay_counts(tmp_path):
 SPLIT = (Stay(1, admission=7), Stay(2, at(3, "15:00"), at(5), admission=7))
 
 
-def test_mimic4_merges_a_return_within_a_day(labels):
-    assert labels(*SPLIT, version=4) == {1: 0}
-
-
-def test_the_merge_can_be_turned_off(labels):
-    assert labels(*SPLIT, version=4, cohort={"merge_stays": False}) == {1: 1, 2: 0}
+@pytest.mark.parametrize(
+    ("back", "cohort", "joined"),
+    [
+        (at(3, "11:00"), {}, True),
+        (at(3, "11:01"), {}, False),
+        (at(4, "10:00"), {"merge_stays": True}, True),
+        (at(4, "10:01"), {"merge_stays": True}, False),
+        (at(3, "10:01"), {"merge_stays": False}, False),
+    ],
+)
+def test_the_gap_that_is_a_move_in_mimic4(labels, back, cohort, joined):
+    stays = (SPLIT[0], Stay(2, back, at(5), admission=7))
+    expected = {1: 0} if joined else {1: 1, 2: 0}
+    assert labels(*stays, version=4, cohort={"base": "all"} | cohort) == expected
 
 
 def test_the_merge_stays_within_one_admission(labels):
-    assert labels(Stay(1), Stay(2, at(3, "15:00"), at(5)), version=4) == {1: 1, 2: 0}
+    assert labels(Stay(1), Stay(2, at(3, "10:30"), at(5)), version=4) == {1: 1, 2: 0}
 
 
 def test_the_merge_precedes_the_length_filter(labels):

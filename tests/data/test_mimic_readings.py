@@ -96,7 +96,7 @@ def test_hours_before_admission_stay_empty(tmp_path):
 
 
 def test_a_merged_stay_has_the_readings_of_both_parts(tmp_path):
-    stays = [Stay(1, admission=7), Stay(2, at(3, "15:00"), at(4), admission=7)]
+    stays = [Stay(1, admission=7), Stay(2, at(3, "11:00"), at(4), admission=7)]
     rows = [chart(HEART_RATE, at(3, "09:30"), 70), chart(HEART_RATE, at(3, "23:30"), 90, stay=2)]
     dataset = build(tmp_path, tables(stays, rows, version=4), 4)
     assert measured(by_stay(dataset, "heart_rate")[1]) == {33: 70, 47: 90}

@@ -179,11 +179,15 @@ def test_a_death_on_the_day_of_hospital_discharge(export, discharge, death, flag
     assert stays["E04"]["label"] == label
 
 
-def test_a_short_break_is_a_return_unless_it_is_called_a_transfer(export):
-    export.edit("stays.csv", "2024-01-28 22:10", "2024-01-17 14:05")
-    assert export.stays()["E01"]["outcome"] == "return"
-    stays = export.edit("mapping.yaml", "\nstays:", "\ntransfer_minutes: 5\nstays:").stays()
-    assert (stays["E01"]["label"], "E02" in stays) == (0, False)
+def test_a_break_of_up_to_an_hour_is_a_move_and_is_counted(export):
+    dataset = export.edit("stays.csv", "2024-01-28 22:10", "2024-01-17 15:00").prepare()
+    assert dataset.read().select(["stay_id", "label"]).to_pylist()[:2] == [
+        {"stay_id": "E01", "label": 0},
+        {"stay_id": "E03", "label": 0},
+    ]
+    assert dataset.manifest.notes[0].endswith("moves between ICUs, not as returns: 1.")
+    assert export.edit("stays.csv", "17 15:00", "17 15:01").stays()["E01"]["outcome"] == "return"
+    assert "E02" not in export.edit("mapping.yaml", r"\Z", "transfer_minutes: 61").stays()
 
 
 @pytest.mark.parametrize(("died", "outcome"), [("2024-01-20", "excluded"), ("2024-01-25", "death")])

@@ -30,10 +30,17 @@ def build_draft(database: Database, cohort: Cohort, request: Request) -> Draft:
     flow = list(database.earlier_flow or [("ICU stays", len(database.stays))])
     rows = database.stays.sort_values(["intime", "outtime", "stay_id"], ignore_index=True)
     merging = "merge_gap" in rows
-    rows["whole_id"] = merged_ids(rows, cohort.merge_stays) if merging else rows["stay_id"]
+    across_breaks = cohort.merge_stays is not False
+    rows["whole_id"] = merged_ids(rows, across_breaks) if merging else rows["stay_id"]
     stays = merge(with_deaths(rows))
     if merging:
         flow.append(("After merging transfers into one stay", len(stays)))
+        if moves := merged_ids(rows, False).nunique() - len(stays):
+            longest = rows["merge_gap"].max().total_seconds() / 60
+            notes.append(
+                f"Gaps of up to {longest:,.0f} minutes taken as moves between ICUs, "
+                f"not as returns: {moves:,}."
+            )
     if database.labels == "derived":
         stays = with_labels(stays, cohort)
     diagnoses = _by_whole_stay(database.diagnoses, rows)

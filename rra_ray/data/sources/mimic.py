@@ -21,7 +21,6 @@ from rra_ray.errors import UserError
 
 _ELECTIVE = ("ELECTIVE", "SURGICAL SAME DAY ADMISSION")
 _STAY_ID = {3: "icustay_id", 4: "stay_id"}
-_MERGE_GAP = np.timedelta64(24, "h")
 _DAYS_OF_DEATHS = {"MIMIC-IV": 365, "MIMIC-III": 90, "MIMIC-III's CareVue era": 1460}
 """For how long after discharge each database knows every death."""
 
@@ -52,8 +51,8 @@ def read_mimic(path: Path, cohort: Cohort, version: int) -> Database:
         stays["age"] = demographics.age_at(stays["intime"], stays["birth_date"])
     else:
         stays["age"] = (stays["intime"].dt.year - stays["birth_year"]).clip(upper=MAX_AGE)
-        # MIMIC-III has already merged such stays.
-        stays["merge_gap"] = _MERGE_GAP
+        # MIMIC-III has already merged stays up to 24 hours apart.
+        stays["merge_gap"] = np.timedelta64(24 if cohort.merge_stays else 1, "h")
     return Database(
         stays=stays,
         static=(AGE, SEX, INSURANCE, ETHNICITY),
@@ -65,7 +64,7 @@ def read_mimic(path: Path, cohort: Cohort, version: int) -> Database:
 
 
 def _check_cohort(cohort: Cohort, version: int) -> None:
-    if version == 3 and not cohort.merge_stays:
+    if version == 3 and cohort.merge_stays is False:
         raise UserError(
             "MIMIC-III comes with stays up to 24 hours apart already joined, so "
             "`merge_stays: false` cannot apply; remove it."

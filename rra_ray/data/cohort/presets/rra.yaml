@@ -8,4 +8,5 @@ exclude_diagnoses: # pregnancy
 min_age: 18
 min_stay_hours: 24
 max_stay_hours: 72
+merge_stays: true
 channels: rra
