@@ -14,11 +14,12 @@ import torch
 from benchmarks import models_plain, step
 from benchmarks.harness import Setup, side_by_side, simulate
 from benchmarks.plain import train_epoch
-from rra_ray.config.model import SEQUENCE_NETWORKS, TEMPORAL_ENCODERS
+from rra_ray.config.model import TEMPORAL_ENCODERS
+from rra_ray.models.sequence import STAGES
 
 _ONE_LAYER = {"layers": 1, "fusion": "concat"}
 NETWORKS = {
-    **{name: {"kind": name} for name in SEQUENCE_NETWORKS},
+    **{name: {"kind": name} for name in STAGES},
     **{f"shared_{name}": _ONE_LAYER | {"temporal": name} for name in TEMPORAL_ENCODERS},
     **{
         f"per_channel_{name}": _ONE_LAYER | {"temporal": name, "per_channel": True}

@@ -20,13 +20,13 @@ import yaml
 
 from benchmarks.harness import RRA_RAY, scratch
 from benchmarks.wide_exports import SOURCES, write_export
-from rra_ray.config.model import CLASSICAL_MODELS
+from rra_ray.config.kinds import KINDS
 
 FAMILIES = {
     "smtaformer": {"layers": 1, "hours_per_token": 4},
     "tandem": {"kind": "tandem", "hours_per_token": 4},
     "lstm": {"kind": "lstm"},
-    **{kind: {"kind": kind} for kind in CLASSICAL_MODELS},
+    **{kind: {"kind": kind} for kind in KINDS if KINDS[kind].classical},
 }
 
 

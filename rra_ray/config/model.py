@@ -1,17 +1,16 @@
 """The shape of a model."""
 
 import re
+from collections.abc import Collection
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, JsonValue, PositiveFloat, PositiveInt
 from pydantic_core import PydanticCustomError
 
 from rra_ray.config.base import Settings
+from rra_ray.config.kinds import KINDS
 from rra_ray.errors import nearest
 
-SEQUENCE_NETWORKS = ("lstm", "bilstm", "cnn", "cnn_lstm", "lstm_cnn")
-NETWORKS = ("smtaformer", "tandem", *SEQUENCE_NETWORKS)
-CLASSICAL_MODELS = ("logistic", "naive_bayes", "random_forest", "svm", "lightgbm")
 STATIC_ENCODERS = ("dnn", "mcn", "mcnl")
 TEMPORAL_ENCODERS = ("lstm", "gru", "cnn", "lstm_sa", "transformer")
 FUSIONS = ("concat", "saf", "cgrn", "cgrn_sa", "dsaf")
@@ -19,7 +18,7 @@ FUSIONS = ("concat", "saf", "cgrn", "cgrn_sa", "dsaf")
 _IMPORT_PATH = re.compile(r"(?!\d)\w+(\.(?!\d)\w+)*:(?!\d)\w+")
 
 
-def _built_in_or_own(*names: str) -> AfterValidator:
+def _built_in_or_own(names: Collection[str]) -> AfterValidator:
     def check(name: str) -> str:
         if name in names or _IMPORT_PATH.fullmatch(name):
             return name
@@ -32,26 +31,23 @@ def _built_in_or_own(*names: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-Kind = Annotated[str, _built_in_or_own(*NETWORKS, *CLASSICAL_MODELS)]
-StaticEncoder = Annotated[str, _built_in_or_own(*STATIC_ENCODERS)]
-TemporalEncoder = Annotated[str, _built_in_or_own(*TEMPORAL_ENCODERS)]
-Fusion = Annotated[str, _built_in_or_own(*FUSIONS)]
+TemporalEncoder = Annotated[str, _built_in_or_own(TEMPORAL_ENCODERS)]
 Summary = Literal["basic", "rich", "windows", "trends"]
 
 
 class ModelSettings(Settings):
-    kind: Kind = "smtaformer"
+    kind: Annotated[str, _built_in_or_own(KINDS)] = "smtaformer"
     options: dict[str, JsonValue] = Field(default_factory=dict)
     """Keyword arguments for the classes named by import path."""
 
     # SMTAFormer and its parts
-    static: StaticEncoder = "dnn"
+    static: Annotated[str, _built_in_or_own(STATIC_ENCODERS)] = "dnn"
     temporal: TemporalEncoder = "transformer"
     continuous: TemporalEncoder | None = None
     """Replaces `temporal` for continuous channels."""
     discrete: TemporalEncoder | None = None
     """Replaces `temporal` for discrete channels."""
-    fusion: Fusion = "dsaf"
+    fusion: Annotated[str, _built_in_or_own(FUSIONS)] = "dsaf"
     width: PositiveInt = Field(32, le=4096)
     heads: PositiveInt = Field(4, le=256)
     layers: PositiveInt = Field(2, le=256)
@@ -99,7 +95,7 @@ class ModelSettings(Settings):
     @property
     def classical(self) -> bool:
         """Fitted in one step, by one worker."""
-        return self.kind in CLASSICAL_MODELS
+        return self.kind in KINDS and KINDS[self.kind].classical
 
     @property
     def encoders(self) -> tuple[str, str]:

@@ -7,6 +7,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from rra_ray.config import model
 from rra_ray.config.base import Settings
 from rra_ray.config.cohort import Cohort
+from rra_ray.config.kinds import KINDS
 from rra_ray.config.space import SearchSpace
 from rra_ray.config.table import TableMapping
 from rra_ray.config.train import TrialSettings
@@ -14,7 +15,7 @@ from rra_ray.config.train import TrialSettings
 _NAME = {"type": ["string", "number"]}
 _NOTHING = {"type": "null"}
 _BUILT_IN = {
-    "kind": (*model.NETWORKS, *model.CLASSICAL_MODELS),
+    "kind": tuple(KINDS),
     "static": model.STATIC_ENCODERS,
     "temporal": model.TEMPORAL_ENCODERS,
     "continuous": (*model.TEMPORAL_ENCODERS, None),

@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from rra_ray.config.model import ModelSettings
 from rra_ray.models.attention import Attention
-from rra_ray.models.own import build_own
+from rra_ray.models.build import build_module
 
 
 class Concat(nn.Module):
@@ -69,7 +69,7 @@ def build_fusion(settings: ModelSettings, channels: int) -> tuple[nn.Module, int
         case "cgrn" | "cgrn_sa":
             gated = Gated(settings, self_attention=settings.fusion == "cgrn_sa")
             return gated, channels * settings.width
-    own = build_own(settings.fusion, settings, channels).eval()
+    own = build_module(settings.fusion, settings, channels).eval()
     with torch.no_grad():
         fused = own(torch.zeros(2, settings.width), torch.zeros(2, channels, settings.width))
     return own.train(), fused.shape[-1]

@@ -5,16 +5,13 @@ from contextlib import nullcontext
 import torch
 from torch import Tensor, nn
 
-from rra_ray.config.model import SEQUENCE_NETWORKS, ModelSettings
 from rra_ray.config.train import TrialSettings
 from rra_ray.data.features import Array, Features
 from rra_ray.data.schema import Schema
-from rra_ray.models.inputs import Layout, Scaler
-from rra_ray.models.own import build_own, check_options
+from rra_ray.models.build import build_module, check_options
+from rra_ray.models.inputs import Scaler
 from rra_ray.models.products import fast_fp32
 from rra_ray.models.ramps import RampScaler
-from rra_ray.models.sequence import SequenceNetwork
-from rra_ray.models.smtaformer import SMTAFormer
 from rra_ray.models.tandem import Tandem
 
 _SCORING_STAYS = {"cpu": 128, "cuda": 2048}
@@ -25,13 +22,9 @@ class RiskModel(nn.Module):
         super().__init__()
         check_options(settings.model)
         self._own_code = bool(settings.model.import_paths)
-        self.scaler: Scaler | RampScaler
-        if settings.model.kind == "tandem":
-            self.scaler = RampScaler(schema, settings)
-            self.network: nn.Module = Tandem(settings.model, self.scaler.layout)
-        else:
-            self.scaler = Scaler(schema, settings.inputs)
-            self.network = build_network(settings.model, self.scaler.layout)
+        ramps = settings.model.kind == "tandem"
+        self.scaler = RampScaler(schema, settings) if ramps else Scaler(schema, settings.inputs)
+        self.network = build_module(settings.model.kind, settings.model, self.scaler.layout)
 
     def forward(self, features: Features[Tensor]) -> Tensor:
         logits: Tensor = self.network(self.scaler(features))
@@ -48,11 +41,3 @@ class RiskModel(nn.Module):
             for start in range(0, len(rows), size):
                 logits[start : start + size] = self(features.take(rows[start : start + size]))
         return logits.sigmoid().cpu().numpy()
-
-
-def build_network(settings: ModelSettings, layout: Layout) -> nn.Module:
-    if settings.kind == "smtaformer":
-        return SMTAFormer(settings, layout)
-    if settings.kind in SEQUENCE_NETWORKS:
-        return SequenceNetwork(settings, layout)
-    return build_own(settings.kind, settings, layout)

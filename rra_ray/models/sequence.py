@@ -1,5 +1,6 @@
 """The single-modality networks of Lin et al., which repeat the static columns at every hour."""
 
+from functools import partial
 from typing import Any
 
 import torch
@@ -87,10 +88,10 @@ class SequenceNetwork(nn.Module):
         self.static_columns = StaticColumns(settings, layout)
         width = layout.series_width + self.static_columns.width
         self.stages = nn.Sequential()
-        for name in _STAGES[settings.kind]:
-            stage = _build_stage(name, settings, width, layout.hours)
-            self.stages.append(stage)
-            width = stage.width
+        for stage in STAGES[settings.kind]:
+            sizes = (width, layout.hours) if stage is PooledFilters else (width,)
+            self.stages.append(built := stage(settings, *sizes))
+            width = built.width
         self.head = nn.Linear(width, 1)
 
     def forward(self, inputs: Inputs) -> Tensor:
@@ -101,23 +102,11 @@ class SequenceNetwork(nn.Module):
         return logits_B1.squeeze(1)
 
 
-_STAGES = {
-    "lstm": ("last_state",),
-    "bilstm": ("both_ways", "last_state"),
-    "cnn": ("pooled",),
-    "cnn_lstm": ("padded", "last_state"),
-    "lstm_cnn": ("both_ways", "states", "pooled"),
+_BOTH_WAYS = partial(LSTM, both_ways=True)
+STAGES: dict[str, tuple[Any, ...]] = {
+    "lstm": (LastState,),
+    "bilstm": (_BOTH_WAYS, LastState),
+    "cnn": (PooledFilters,),
+    "cnn_lstm": (PaddedFilters, LastState),
+    "lstm_cnn": (_BOTH_WAYS, LSTM, PooledFilters),
 }
-
-
-def _build_stage(
-    name: str, settings: ModelSettings, columns: int, hours: int
-) -> LSTM | PaddedFilters | PooledFilters:
-    match name:
-        case "last_state":
-            return LastState(settings, columns)
-        case "padded":
-            return PaddedFilters(settings, columns)
-        case "pooled":
-            return PooledFilters(settings, columns, hours)
-    return LSTM(settings, columns, both_ways=name == "both_ways")

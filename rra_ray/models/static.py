@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from rra_ray.config.model import ModelSettings
+from rra_ray.models.build import build_module
 from rra_ray.models.convolution import Convolution
-from rra_ray.models.own import build_own
 from rra_ray.models.weights import linear_weights
 
 _MCN_FILTERS = 8
@@ -50,4 +50,4 @@ def build_static(settings: ModelSettings, columns: int) -> nn.Module:
             return nn.Sequential(nn.Linear(columns, settings.width), nn.ReLU())
         case "mcn" | "mcnl":
             return MultiScale(settings, columns, weighted=settings.static == "mcnl")
-    return build_own(settings.static, settings, columns)
+    return build_module(settings.static, settings, columns)

@@ -7,9 +7,9 @@ from torch import Tensor, nn
 
 from rra_ray.config.model import ModelSettings
 from rra_ray.models.attention import Attention
+from rra_ray.models.build import build_module
 from rra_ray.models.convolution import Convolution
 from rra_ray.models.inputs import Layout
-from rra_ray.models.own import build_own
 from rra_ray.models.recurrent import ChannelGRU, FusedRecurrence
 from rra_ray.models.transformer import Transformer
 
@@ -96,4 +96,4 @@ def _build_encoder(name: str, settings: ModelSettings, channels: int, hours: int
             return nn.Sequential(*layers(cnn), MeanOverHours())
         case "lstm_sa":
             return nn.Sequential(*layers(lstm), MeanOfSelfAttention(settings, groups))
-    return build_own(name, settings, channels, hours)
+    return build_module(name, settings, channels, hours)

@@ -2,7 +2,7 @@
 
 from rra_ray.analysis.verdict import listed, size_words
 from rra_ray.config.distribution import Distribution
-from rra_ray.config.model import NETWORKS
+from rra_ray.config.kinds import KINDS
 from rra_ray.config.relevance import reads
 from rra_ray.config.train import TrialSettings
 from rra_ray.data.features import select_columns
@@ -130,7 +130,7 @@ def _training(name: str, settings: TrialSettings) -> str:
             "averages the logits of a network on each stay's summaries and, given channels, one "
             "on their sequence; each has its own loss."
         )
-    pools = model.kind in NETWORKS and reads(model.kind, "model.hours_per_token")
+    pools = model.kind in KINDS and reads(model.kind, "model.hours_per_token")
     if pools and model.hours_per_token > 1:
         words += f" Its sequences were averaged over {model.hours_per_token} hours at a time."
     return words

@@ -11,7 +11,8 @@ from rra_ray.config.train import TrialSettings
 from rra_ray.data.features import Array, Features, select_columns
 from rra_ray.data.folds import Fold
 from rra_ray.data.schema import Schema
-from rra_ray.models.classical.classifier import Classifier, Sample, classifier_type
+from rra_ray.models.build import resolve
+from rra_ray.models.classical.classifier import Classifier, Sample
 from rra_ray.models.classical.summaries import Summariser
 from rra_ray.models.codes import read_code_vectors
 from rra_ray.training.distributed import DistContext, Shard
@@ -47,7 +48,7 @@ class ClassicalLearner:
         weights = np.where(labels[rows], weight, 1.0)
         sample = Sample(self._summaries[rows], labels[rows], None if weight == 1 else weights)
         seed = int(np.random.default_rng(entropy).integers(2**31))
-        self._fitted[fold] = classifier_type(settings.model).fit(settings.model, sample, seed)
+        self._fitted[fold] = resolve(settings.model.kind).fit(settings.model, sample, seed)
         # The rows are shuffled, so the first few estimate the loss at a fraction of the cost.
         few = slice(_LOSS_STAYS)
         logits = self._fitted[fold].logits(sample.summaries[few])
@@ -74,7 +75,7 @@ class ClassicalLearner:
 class ClassicalPredictor:
     def __init__(self, settings: TrialSettings, schema: Schema, weights: bytes) -> None:
         arrays = dict(np.load(io.BytesIO(weights), allow_pickle=False))
-        self._classifier = classifier_type(settings.model).loads(arrays["classifier"].tobytes())
+        self._classifier = resolve(settings.model.kind).loads(arrays["classifier"].tobytes())
         self._summarise = Summariser(settings, schema, arrays.get("code_vectors"))
 
     def __call__(self, features: Features[Array]) -> Array:

@@ -7,7 +7,8 @@ import pytest
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.metrics import roc_auc_score
 
-from rra_ray.config.model import CLASSICAL_MODELS, ModelSettings
+from rra_ray.config.kinds import KINDS
+from rra_ray.config.model import ModelSettings
 from rra_ray.config.train import TrialSettings
 from rra_ray.data.features import encode
 from rra_ray.errors import UserError
@@ -18,6 +19,7 @@ from rra_ray.training.classical import training_summariser
 from rra_ray.training.learner import load_predictor
 from tests.models.zoo import job_for, train, validation_risks
 
+CLASSICAL_MODELS = [name for name, kind in KINDS.items() if kind.classical]
 # Some twenty positive stays a fold are too few for naive Bayes to see past rare categories.
 SIGNAL = {"channels": ["heart_rate", "systolic_bp", "respiratory_rate"], "demographics": False}
 

@@ -8,7 +8,8 @@ from sklearn.metrics import roc_auc_score
 
 from rra_ray.data.features import encode
 from rra_ray.data.prepare import prepare
-from rra_ray.models.classical.classifier import Sample, classifier_type
+from rra_ray.models.build import resolve
+from rra_ray.models.classical.classifier import Sample
 from rra_ray.training.classical import training_summariser
 from rra_ray.training.distributed import DistContext
 from rra_ray.training.learner import check_model, load_predictor
@@ -158,7 +159,7 @@ def test_a_classical_model_overfits_a_tiny_batch(classical, simulated, tmp_path)
     features = shard.features.take(rows).map(torch.Tensor.numpy)
     summaries = training_summariser(job.settings, job.schema)(features)
     sample = Sample(summaries, shard.labels[rows].numpy())
-    fitted = classifier_type(job.settings.model).fit(job.settings.model, sample, 0)
+    fitted = resolve(job.settings.model.kind).fit(job.settings.model, sample, 0)
     assert roc_auc_score(sample.labels, fitted.logits(summaries)) == 1
 
 

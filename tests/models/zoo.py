@@ -4,13 +4,8 @@ import numpy as np
 import pandas as pd
 import torch
 
-from rra_ray.config.model import (
-    CLASSICAL_MODELS,
-    FUSIONS,
-    SEQUENCE_NETWORKS,
-    STATIC_ENCODERS,
-    TEMPORAL_ENCODERS,
-)
+from rra_ray.config.kinds import KINDS
+from rra_ray.config.model import FUSIONS, STATIC_ENCODERS, TEMPORAL_ENCODERS, ModelSettings
 from rra_ray.training.distributed import DistContext
 from rra_ray.training.lockstep import Lockstep
 from tests.helpers import TINY, load_shard, make_job
@@ -30,7 +25,7 @@ _CHANGES = {
         for each in (False, True)
     },
     "mixed": {"continuous": "gru", "discrete": "cnn", "layers": 2, "fusion": "cgrn"},
-    **{name: {"kind": name} for name in (*SEQUENCE_NETWORKS, *CLASSICAL_MODELS)},
+    **{name: {"kind": name} for name in KINDS},
     "tandem": {"kind": "tandem", "hours_per_token": 5},
     "pooled-hours": {"hours_per_token": 5, "fusion": "concat"},
     "lightgbm-trends": {
@@ -49,7 +44,7 @@ _CHANGES = {
     },
 }
 MODELS = {name: SMALL | changes for name, changes in _CHANGES.items()}
-CLASSICAL = [name for name, model in MODELS.items() if model.get("kind") in CLASSICAL_MODELS]
+CLASSICAL = [name for name, model in MODELS.items() if ModelSettings(**model).classical]
 NETWORKS = [name for name in MODELS if name not in CLASSICAL]
 ALL_INPUTS = {"masks": True, "codes": True}
 

@@ -1,4 +1,4 @@
-"""What every classical model offers, and which one serves which settings."""
+"""What every classical model offers."""
 
 from dataclasses import dataclass
 from typing import Protocol, Self
@@ -27,17 +27,3 @@ class Classifier(Protocol):
 
     @classmethod
     def loads(cls, content: bytes) -> Self: ...
-
-
-def classifier_type(settings: ModelSettings) -> type[Classifier]:
-    if settings.kind == "lightgbm":
-        from rra_ray.models.classical.boosting import Boosting
-
-        return Boosting
-    if settings.kind == "random_forest":
-        from rra_ray.models.classical.forest import Forest
-
-        return Forest
-    from rra_ray.models.classical.scaled import Scaled
-
-    return Scaled

@@ -1,20 +1,20 @@
-"""The user's own modules, named by import path."""
+"""The class that a name stands for: a kind of the registry, or the user's own by import path."""
 
 import inspect
 import pkgutil
-from collections.abc import Callable
+from typing import Any
 
 from torch import nn
 
+from rra_ray.config.kinds import KINDS
 from rra_ray.config.model import ModelSettings
 from rra_ray.errors import UserError, nearest
 
 
-def build_own(path: str, settings: ModelSettings, *sizes: object) -> nn.Module:
+def build_module(path: str, settings: ModelSettings, *sizes: object) -> nn.Module:
     """Calls the class with the settings, the sizes, and the options that it names."""
-    factory = _resolve(path)
     options = {key: settings.options[key] for key in _option_names(path) if key in settings.options}
-    module = factory(settings, *sizes, **options)
+    module = resolve(path)(settings, *sizes, **options)
     if not isinstance(module, nn.Module):
         raise UserError(f"{path} gave a {type(module).__name__}; it must give a torch.nn.Module.")
     return module
@@ -33,17 +33,16 @@ def check_options(settings: ModelSettings) -> None:
 
 
 def _option_names(path: str) -> list[str]:
-    parameters = inspect.signature(_resolve(path)).parameters.values()
+    parameters = inspect.signature(resolve(path)).parameters.values()
     return [each.name for each in parameters if each.kind is each.KEYWORD_ONLY]
 
 
-def _resolve(path: str) -> Callable[..., object]:
+def resolve(path: str) -> Any:
     try:
-        factory: Callable[..., object] = pkgutil.resolve_name(path)
+        return pkgutil.resolve_name(KINDS[path].path if path in KINDS else path)
     except ModuleNotFoundError as error:
         raise UserError(
             f"Cannot import {path}: {error}. Install it, work in its folder, or set PYTHONPATH."
         ) from None
     except (ImportError, AttributeError) as error:
         raise UserError(f"Cannot import {path}: {error}.") from None
-    return factory
