@@ -21,7 +21,7 @@ def replay(space, runs):
     for run in runs:
         for epoch in run.epochs:
             spent += 1
-            if not ladders.keeps(run, epoch.epoch, epoch.score, finished=epoch.finished):
+            if not ladders.keeps(run, epoch):
                 break
         else:
             best = max(best, run.score)

@@ -15,7 +15,7 @@ from rich.progress import BarColumn, Progress, SpinnerColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
 
-from rra_ray.search.preview import Preview
+from rra_ray.search.request import Preview
 from rra_ray.storage import Location
 from rra_ray.study.final_model import read_card
 from rra_ray.study.progress import Status

@@ -18,9 +18,8 @@ from rra_ray.data.features import select_columns
 from rra_ray.data.folds import INDEX_COLUMNS, FoldPlan, StayIndex
 from rra_ray.errors import UserError, nearest
 from rra_ray.search.address import resolve_address
-from rra_ray.search.driver_process import supervise
-from rra_ray.search.preview import Preview
-from rra_ray.search.request import Request
+from rra_ray.search.driver_process import run_driver
+from rra_ray.search.request import Preview, Request
 from rra_ray.storage import locate
 from rra_ray.study import final_model, identity
 from rra_ray.study.plan import next_runs
@@ -61,7 +60,7 @@ def tune(space: str | Path, data: str | Path | None = None, **options: Unpack[Op
             study = identity.write_study(path, record, dataset)
             try:
                 if not _is_complete(study):
-                    supervise(request, progress, update.check_lock)
+                    run_driver(request, progress, update.check_lock)
             except BaseException:
                 # What has ended can still be read; a failure here must not hide the first one.
                 with suppress(OSError, UserError):
@@ -80,7 +79,7 @@ def dry_run(
     with _checked_request(space, data, options) as (request, _, record):
         identity.check_same_study(request.study, record)
         progress = options.get("progress", _ignore)
-        preview: Preview = supervise(replace(request, dry_run=True), progress, lambda: None)
+        preview: Preview = run_driver(replace(request, dry_run=True), progress, lambda: None)
     return preview
 
 

@@ -4,18 +4,17 @@ import tempfile
 from collections.abc import Sequence
 
 import ray
-from ray._private.state import state
+import torch
 
 from rra_ray.cores import allowed_cores
 from rra_ray.errors import UserError
 from rra_ray.search.placement import Node
+from rra_ray.search.ray_private import autoscaler_node_groups
 
 _MAX_NODES_PER_GROUP = 1000
 
 
 def this_machine() -> Node:
-    import torch  # Ray's helper processes import this module too, and need no torch.
-
     # Ray would count GPUs that a CPU build of torch cannot use.
     return Node(allowed_cores(), torch.cuda.device_count())
 
@@ -40,11 +39,6 @@ def connect(address: str | None, modules: Sequence[str]) -> None:
         raise UserError(f"Cannot join the Ray cluster at {address}: {error}") from None
 
 
-def this_node() -> dict[str, str]:
-    """A label selector that keeps a task or an actor beside the driver."""
-    return {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
-
-
 def live_nodes() -> list[Node]:
     return [_node(node["Resources"]) for node in ray.nodes() if node["Alive"]]
 
@@ -55,10 +49,9 @@ def nodes() -> list[Node]:
 
 def possible_nodes(live: list[Node]) -> list[Node]:
     """The machines there are, or those that an autoscaler may start if that is more."""
-    config = state.get_cluster_config()
     possible = [
         _node(dict(group.resources))
-        for group in (config.node_group_configs if config else ())
+        for group in autoscaler_node_groups()
         for _ in range(group.max_count if group.max_count >= 0 else _MAX_NODES_PER_GROUP)
     ]
     return max(live, possible, key=len)

@@ -5,13 +5,17 @@ Every file of a study is written atomically, so the way to stop a search is simp
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
+import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing import Pipe
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +32,7 @@ from rra_ray.study.progress import Status
 _MAX_TEMP_PATH = 38
 
 
-def supervise(
+def run_driver(
     request: Request, show: Callable[[Status], None], check_lock: Callable[[], None]
 ) -> Any:
     """Returns the driver's answer, or raises its error."""
@@ -38,7 +42,7 @@ def supervise(
     try:
         if len(bytes(private)) > _MAX_TEMP_PATH and request.address is None:
             raise UserError(f"{private.parent} is too long a path for Ray; set a shorter TMPDIR.")
-        return _run_driver(request, private, live_log, show, check_lock)
+        return _follow_driver(request, private, live_log, show, check_lock)
     finally:
         if live_log != log and not request.dry_run:
             with suppress(OSError, UserError):
@@ -47,7 +51,7 @@ def supervise(
         shutil.rmtree(private, ignore_errors=True)
 
 
-def _run_driver(
+def _follow_driver(
     request: Request,
     private: Path,
     log: Path,
@@ -57,7 +61,7 @@ def _run_driver(
     ours, theirs = Pipe()
     with log.open("ab") as output, theirs:
         driver = subprocess.Popen(
-            [sys.executable, "-P", "-m", "rra_ray.search.driver_main", str(theirs.fileno())],
+            [sys.executable, "-P", "-m", __name__, str(theirs.fileno())],
             env=driver_environment(private, embedded=request.address is None),
             pass_fds=[theirs.fileno()],
             stdin=subprocess.DEVNULL,
@@ -80,12 +84,12 @@ def _run_driver(
     except (EOFError, ConnectionError):
         raise UserError(f"The search process died. {request.advice}") from None
     finally:
-        end_session(driver.pid)
+        _end_session(driver.pid)
         driver.wait()
         ours.close()
 
 
-def end_session(session: int) -> None:
+def _end_session(session: int) -> None:
     """Kill every other process of a session, and wait until they are gone."""
     while members := [p for p in psutil.process_iter() if _is_member(p, session)]:
         for process in members:
@@ -99,3 +103,42 @@ def _is_member(process: psutil.Process, session: int) -> bool:
         ours = process.pid != os.getpid() and os.getsid(process.pid) == session
         return ours and process.status() != psutil.STATUS_ZOMBIE
     return False
+
+
+def _main(parent: Connection, private: Path) -> None:
+    """The driver's side of the pipe."""
+    request: Request = parent.recv()
+    watcher = threading.Thread(target=_end_with, args=(parent, private))
+    watcher.start()
+    sys.path += request.import_folders
+    try:
+        from rra_ray.search.driver import Driver
+
+        answer: object = Driver(request, parent.send).run()
+    except UserError as error:
+        answer = error
+    except Exception as error:
+        traceback.print_exc()
+        answer = UserError(f"The search stopped: {type(error).__name__}: {error}\n{request.advice}")
+    with suppress(OSError):
+        parent.send(answer)
+    watcher.join()
+
+
+def _end_with(parent: Connection, private: Path) -> None:
+    """If `tune` is killed, its pipe closes, and its tidying falls to us."""
+    with suppress(EOFError, OSError):
+        parent.recv()
+    # A fresh process does it, since Ray's threads here would exit as soon as Ray's services die.
+    tidy = [sys.executable, "-P", "-m", __spec__.name, "--tidy", str(private)]
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+    os.execv(sys.executable, tidy)
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "--tidy":
+        _end_session(os.getpid())
+        shutil.rmtree(sys.argv[2], ignore_errors=True)
+    else:
+        os.set_inheritable(int(sys.argv[1]), False)
+        _main(Connection(int(sys.argv[1])), Path(tempfile.gettempdir()))

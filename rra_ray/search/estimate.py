@@ -12,8 +12,7 @@ from rra_ray.config.train import TrialSettings
 from rra_ray.data.dataset import Dataset
 from rra_ray.data.folds import FoldPlan, StayIndex
 from rra_ray.search.placement import Node, Placement
-from rra_ray.search.preview import Preview
-from rra_ray.search.request import Request
+from rra_ray.search.request import Preview, Request
 from rra_ray.study.layout import Layout
 from rra_ray.study.plan import next_runs
 from rra_ray.study.run import Run

@@ -7,7 +7,7 @@ from typing import Any
 from ray.tune.schedulers import ASHAScheduler
 
 from rra_ray.config.space import SearchSpace
-from rra_ray.study.run import Run
+from rra_ray.study.run import Epoch, Run
 
 
 class Ladders:
@@ -16,9 +16,9 @@ class Ladders:
         self._schedulers: dict[tuple[str, int | None], Any] = {}
         for run in recorded:
             for epoch in run.epochs:
-                self.keeps(run, epoch.epoch, epoch.score, finished=epoch.finished)
+                self.keeps(run, epoch)
 
-    def keeps(self, run: Run, epoch: int, score: float, *, finished: bool) -> bool:
+    def keeps(self, run: Run, epoch: Epoch) -> bool:
         """Enter a score, and say whether the run may go on."""
         asha, max_epochs = self._space.asha, self._space.train.max_epochs
         if asha is None or run.seed != self._space.seed:
@@ -38,7 +38,7 @@ class Ladders:
         scheduler.on_trial_add(None, trial)
         # A trial that stopped early has a final score, which stands on every rung above.
         decisions = [
-            scheduler.on_trial_result(None, trial, {"epoch": rung, "score": score})
-            for rung in range(epoch, (max_epochs if finished else epoch) + 1)
+            scheduler.on_trial_result(None, trial, {"epoch": rung, "score": epoch.score})
+            for rung in range(epoch.epoch, (max_epochs if epoch.finished else epoch.epoch) + 1)
         ]
-        return finished or not run.prunable or decisions[0] == scheduler.CONTINUE
+        return epoch.finished or not run.prunable or decisions[0] == scheduler.CONTINUE

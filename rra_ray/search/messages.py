@@ -1,5 +1,6 @@
-"""What passes between the driver and a worker, whichever way the worker is placed."""
+"""What passes between the driver and a worker, whichever way it is placed. Imports no torch."""
 
+import asyncio
 import socket
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -11,13 +12,10 @@ from rra_ray.data.folds import StayIndex
 from rra_ray.errors import UserError
 from rra_ray.storage import Location
 from rra_ray.study.layout import Layout
-from rra_ray.training.job import EpochResult, Job, TrialFailed
+from rra_ray.training.job import Job, Outcome, TrialFailed
 
 if TYPE_CHECKING:
     from rra_ray.training.worker import Worker
-
-Outcome = EpochResult | TrialFailed | UserError
-"""A UserError would meet every trial alike, so it ends the search."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +33,7 @@ class TrainToEpoch:
     job: Job
     epoch: int
 
-    def carry_out(self, worker: "Worker") -> Outcome:
+    def run_on(self, worker: "Worker") -> Outcome:
         try:
             # On a disk that is not shared, writing would succeed and nobody would see the result.
             if not Layout(self.study).study_file.exists():
@@ -48,3 +46,54 @@ class TrainToEpoch:
             )
         except UserError as error:
             return TrialFailed(str(error))
+
+
+class CommandChannel:
+    """The actor that holds a worker group's commands, one at a time. Each rank sees each once."""
+
+    def __init__(self) -> None:
+        self._changed = asyncio.Condition()
+        self._number = 0
+        self._command: TrainToEpoch | None = None
+        self._reply: Outcome | RuntimeError | None = None
+        self._closed = False
+
+    async def send(self, command: TrainToEpoch) -> Outcome:
+        async with self._changed:
+            # A command outlives a trial that died waiting for it, and the ranks must end it first.
+            await self._changed.wait_for(lambda: self._command is None)
+            self._number, self._command, self._reply = self._number + 1, command, None
+            self._changed.notify_all()
+            await self._changed.wait_for(lambda: self._reply is not None or self._closed)
+            reply, self._command = self._reply or RuntimeError("The workers have gone."), None
+            self._changed.notify_all()
+        if isinstance(reply, RuntimeError):
+            raise reply
+        return reply
+
+    async def next_command(self, after: int) -> tuple[int, TrainToEpoch] | None:
+        """None tells a worker to leave."""
+        async with self._changed:
+            await self._changed.wait_for(
+                lambda: self._closed or (self._number > after and self._command and not self._reply)
+            )
+            return (self._number, self._command) if self._command and not self._closed else None
+
+    async def reply(self, reply: Outcome | RuntimeError) -> None:
+        async with self._changed:
+            self._reply = reply
+            self._changed.notify_all()
+
+    async def close(self) -> None:
+        async with self._changed:
+            self._closed = True
+            self._changed.notify_all()
+
+
+def this_node() -> dict[str, str]:
+    """A label selector that keeps a task or an actor beside the driver."""
+    return {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
+
+
+def last_line(error: object) -> str:
+    return str(error).strip().splitlines()[-1]

@@ -39,8 +39,6 @@ class Placement:
 
 
 CLASSICAL = Placement(workers=1, gpu_share=0)
-NO_RESERVATION = {"node:__internal_head__": 0.001}
-"""Tune and Train make every worker hold something. This keeps nothing from a trial."""
 
 
 def place_trials(nodes: Sequence[Node], workers: int, trials_per_gpu: int) -> Placement:

@@ -1,10 +1,11 @@
-"""What `tune` hands to the driver process."""
+"""What `tune` hands to the driver process, and what a dry run hands back."""
 
 from dataclasses import dataclass
 
 from rra_ray.config.space import SearchSpace
 from rra_ray.storage import Location
 from rra_ray.study.layout import Layout
+from rra_ray.study.run import Run
 
 
 @dataclass(frozen=True)
@@ -26,3 +27,15 @@ class Request:
             return "Without --dry-run, the details are kept in the study's ray.log."
         log = Layout(self.study).ray_log
         return f"Details are in {log}. Run the same command again to continue."
+
+
+@dataclass(frozen=True)
+class Preview:
+    study: Location
+    runs: list[Run]
+    """Those still to do. Under TPE, later trials' settings depend on results and will differ."""
+    placement: str
+    expected_seconds: float
+    limit_seconds: float
+    """If no trial is pruned or stops early."""
+    timed_on: str

@@ -11,10 +11,9 @@ import ray.data
 from ray.data.block import BlockMetadata
 
 from rra_ray.data.dataset import Dataset, read_part
-from rra_ray.data.folds import StayIndex
-from rra_ray.search.cluster import this_node
+from rra_ray.data.folds import INDEX_COLUMNS, StayIndex
 from rra_ray.search.environment import use_real_home
-from rra_ray.search.messages import ShardRefs
+from rra_ray.search.messages import ShardRefs, this_node
 from rra_ray.storage import Location
 
 _READERS = 4
@@ -44,7 +43,8 @@ class _DevelopmentStays(ray.data.Datasource):
 class Shards:
     """The blocks stay on the driver's node, so a lost worker takes no data with it."""
 
-    def __init__(self, dataset: Dataset, stay_index: StayIndex) -> None:
+    def __init__(self, dataset: Dataset) -> None:
+        stay_index = StayIndex(dataset.read("development", INDEX_COLUMNS))
         ray.data.DataContext.get_current().execution_options.preserve_order = True
         stays = ray.data.read_datasource(
             _DevelopmentStays(dataset),

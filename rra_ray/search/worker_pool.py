@@ -4,7 +4,7 @@ import time
 
 from rra_ray.errors import UserError
 from rra_ray.search import cluster
-from rra_ray.search.placement import NO_RESERVATION, Placement
+from rra_ray.search.placement import Placement
 from rra_ray.search.shards import Shards
 from rra_ray.search.worker_group import WorkerGroup
 
@@ -20,7 +20,6 @@ class WorkerGroupPool:
         self._had_room_at = time.monotonic()
         self._idle: list[WorkerGroup] = []
         self._busy: dict[str, WorkerGroup] = {}
-        self._early: dict[Placement, WorkerGroup] = {}
 
     def slots(self, placement: Placement) -> int:
         """Nodes come and go. Trials may wait for them, but not for ever."""
@@ -49,18 +48,11 @@ class WorkerGroupPool:
 
     def lease(self, user: str, placement: Placement) -> WorkerGroup:
         self.make_room(placement)
-        group = self._idle.pop() if self._idle else self._early.pop(placement, None)
-        self._busy[user] = group or self._start(placement, placement.resources)
+        if not self._idle:
+            shards = self.shards.split(placement.workers)
+            self._idle.append(WorkerGroup(placement, shards, embedded=self._embedded))
+        self._busy[user] = self._idle.pop()
         return self._busy[user]
-
-    def start_early(self, placement: Placement) -> None:
-        """A group takes seconds to start. Only our own Ray's CPUs can be used without asking."""
-        if self._embedded and not placement.gpu_share and placement not in self._early:
-            self._early[placement] = self._start(placement, NO_RESERVATION)
-
-    def _start(self, placement: Placement, resources: dict[str, float]) -> WorkerGroup:
-        shards = self.shards.split(placement.workers)
-        return WorkerGroup(placement, shards, resources, embedded=self._embedded)
 
     def release(self, user: str, *, keep: bool) -> None:
         """A group that no run needs leaves, since a busy one may be waiting for its machines."""

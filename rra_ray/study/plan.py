@@ -10,7 +10,7 @@ TPE_BLIND_TRIALS = 4
 
 
 def next_runs(space: SearchSpace, runs: Mapping[str, Run]) -> list[Run]:
-    """The next round: the search, then repeats with further seeds, then rescues, then none."""
+    """What is next: the search, then repeats with further seeds, then rescues, then none."""
     under_way = [run for run in runs.values() if run.status == "running"]
     new = [run for run in planned_runs(space) if run.key not in runs]
     limit = index_limit(space, runs.values())

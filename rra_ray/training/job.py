@@ -6,6 +6,7 @@ from rra_ray.config.base import Settings
 from rra_ray.config.train import TrialSettings
 from rra_ray.data.folds import FoldPlan
 from rra_ray.data.schema import Schema
+from rra_ray.errors import UserError
 from rra_ray.storage import Location
 
 
@@ -51,3 +52,7 @@ class EpochResult(Settings):
 
 class TrialFailed(Exception):
     """The job's settings cannot give a model, as when training diverges. Trying again is no use."""
+
+
+Outcome = EpochResult | TrialFailed | UserError
+"""A UserError would meet every trial alike, so it ends the search."""

@@ -96,7 +96,7 @@ class Ordeal:
         self._signal(signal.SIGKILL)
 
     def kill_ray_driver(self):
-        _kill(titled(self.command.processes(), "rra_ray.search.driver_main"))
+        _kill(titled(self.command.processes(), "rra_ray.search.driver_process"))
         self.command.process.wait(60)
 
     def kill_trainer(self):

@@ -45,17 +45,15 @@ def assert_equals_unbroken_runs(study, dataset, workers=1):
     plan, schema = FoldPlan(study.space.folds, study.space.seed), dataset.manifest.columns
     with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
         folders = [RunFolder(Path(scratch, run.key)) for run in runs]
-        orders = [
+        jobs = [
             (Job(study.settings(run), schema, run.seed, plan, folder), len(run.epochs))
             for run, folder in zip(runs, folders, strict=True)
         ]
         if workers == 1:
-            _train(DistContext(), slice(None), dataset, orders)
+            _train(DistContext(), slice(None), dataset, jobs)
         else:
             half = len(dataset.read("development")) // 2
-            on_ranks(
-                _train, Path(scratch), dataset, orders, shards=[slice(half), slice(half, None)]
-            )
+            on_ranks(_train, Path(scratch), dataset, jobs, shards=[slice(half), slice(half, None)])
         for run, folder in zip(runs, folders, strict=True):
             expected = pd.read_parquet(folder.predictions("validation"))
             actual = study.predictions.query(f"trial == {run.trial!r} and seed == {run.seed}")
@@ -64,8 +62,8 @@ def assert_equals_unbroken_runs(study, dataset, workers=1):
             np.testing.assert_array_equal(actual.risk, expected.risk)
 
 
-def _train(dist, rows, dataset, orders):
+def _train(dist, rows, dataset, jobs):
     stays = dataset.read("development")
     worker = Worker(stays[rows], StayIndex(stays), dist)
-    for job, epochs in orders:
+    for job, epochs in jobs:
         worker.reach(job, epochs)

@@ -105,21 +105,3 @@ def test_tensorboard_has_each_folds_curve_and_every_setting(watched):
     hparams = parse_session_start_info_plugin_data(content).hparams
     assert hparams["train.lr"].number_value == run.searched["train.lr"]
     assert (hparams["model.width"].number_value, hparams["status"].string_value) == (8, "finished")
-
-
-@pytest.mark.skipif(len(psutil.Process().cpu_affinity()) < 2, reason="needs a spare core")
-def test_the_workers_that_retrain_start_on_a_spare_core_while_the_last_trial_runs(tmp_path):
-    settings = ["variants.dsaf=null", "trials=1", "train.max_epochs=150", "train.patience=150"]
-    options = [word for setting in settings for word in ("--set", setting)]
-    command = Command("tune", NANO, "--out", tmp_path, *options, env={"CUDA_VISIBLE_DEVICES": ""})
-    mailboxes = {}
-    while command.running:
-        with suppress(psutil.Error):
-            mailboxes |= {
-                p.pid: p.create_time() for p in titled(command.processes(), "CommandChannel")
-            }
-        time.sleep(0.1)
-    assert command.finish().processes() == []
-    (opened_at,) = mailboxes.values()
-    assert opened_at < Study(tmp_path).winner.first.epochs[75].ended_at
-    assert json.loads((tmp_path / "model" / "model.json").read_text())["workers"] == 2

@@ -24,10 +24,10 @@ def space(**overrides):
     return load_space(NANO, overrides).space
 
 
-def epoch(number, score, ended_at=0.0, seconds=0.0):
+def epoch(number, score, ended_at=0.0, seconds=0.0, finished=False):
     fixed = {"folds": {}, "best_epochs": (), "parameters": None, "training_seconds": 0}
     timing = {"ended_at": ended_at, "seconds": seconds}
-    return Epoch(epoch=number, score=score, finished=False, **fixed, **timing)
+    return Epoch(epoch=number, score=score, finished=finished, **fixed, **timing)
 
 
 def run(variant, index, status="running", *epochs, **more):
@@ -40,10 +40,10 @@ def by_key(*runs):
 
 def test_each_variant_has_its_own_ladder():
     ladders = Ladders(space(), [run("concat", 0, "running", epoch(1, 0.9))])
-    assert not ladders.keeps(run("concat", 1), 1, 0.6, finished=False)
-    assert ladders.keeps(run("dsaf", 1), 1, 0.6, finished=False)
-    assert ladders.keeps(run("concat", 2, prunable=False), 1, 0.5, finished=False)
-    assert ladders.keeps(run("concat", 3), 1, 0.5, finished=True)
+    assert not ladders.keeps(run("concat", 1), epoch(1, 0.6))
+    assert ladders.keeps(run("dsaf", 1), epoch(1, 0.6))
+    assert ladders.keeps(run("concat", 2, prunable=False), epoch(1, 0.5))
+    assert ladders.keeps(run("concat", 3), epoch(1, 0.5, finished=True))
 
 
 @given(st.integers(0, 10_000))
@@ -54,9 +54,10 @@ def test_a_resumed_ladder_decides_as_an_unbroken_one(seed):
         one = generator.choice(active)
         number, score = len(one.epochs) + 1, generator.random()
         finished = number == 9 or generator.random() < 0.1
-        keeps = unbroken.keeps(one, number, score, finished=finished)
-        assert Ladders(own, runs).keeps(one, number, score, finished=finished) == keeps
-        one.epochs.append(epoch(number, score).model_copy(update={"finished": finished}))
+        latest = epoch(number, score, finished=finished)
+        keeps = unbroken.keeps(one, latest)
+        assert Ladders(own, runs).keeps(one, latest) == keeps
+        one.epochs.append(latest)
         one.status = "finished" if finished else "running" if keeps else "pruned"
     assert any(one.status == "finished" for one in runs)
 

@@ -17,7 +17,7 @@ def watch_an_epoch(dist, rows, dataset, folder, model):
     stay_ids = dataset.read("development")[rows]["stay_id"].to_pylist()
     run = Lockstep(job, shard, dist)
     seen = {"gradients": defaultdict(list), "trained": Counter(), "idle_steps": 0}
-    for fold, (network, lane) in enumerate(
+    for fold, (network, runner) in enumerate(
         zip(run.learner.networks, run.learner._runners, strict=True)
     ):
 
@@ -30,7 +30,7 @@ def watch_an_epoch(dist, rows, dataset, folder, model):
             gradients = [p.grad.flatten() for p in network.model.parameters()]
             seen["gradients"][fold].append(torch.cat(gradients))
 
-        lane.run = step
+        runner.run = step
         network.optimizer.register_step_pre_hook(note_gradients)
     seen["result"] = run.step()
     if dist.rank == 0:

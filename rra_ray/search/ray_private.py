@@ -1,0 +1,48 @@
+"""Every private name of Ray that the search relies on. A new release of Ray may move any."""
+
+import tempfile
+import uuid
+from pathlib import Path
+from typing import Any
+
+import ray
+from ray._private.state import state
+from ray.train.torch import TorchConfig, TorchTrainer
+from ray.train.torch.config import _setup_torch_process_group, _TorchBackend
+from ray.train.v2._internal.callbacks.placement_group_callback import PlacementGroupCleanerCallback
+
+NO_RESERVATION = {"node:__internal_head__": 0.001}
+"""Tune makes every trial hold something. This keeps nothing from a worker."""
+
+
+def autoscaler_node_groups() -> list[Any]:
+    config = state.get_cluster_config()
+    return list(config.node_group_configs) if config else []
+
+
+class Trainer(TorchTrainer):
+    def _create_default_callbacks(self) -> list[Any]:
+        # The cleaner is a detached actor that needs the dashboard, and without it never exits.
+        callbacks = super()._create_default_callbacks()  # type: ignore[misc]
+        return [own for own in callbacks if not isinstance(own, PlacementGroupCleanerCallback)]
+
+
+class _FileBackend(_TorchBackend):
+    def on_start(self, worker_group: Any, backend_config: Any) -> None:
+        meeting_place = (Path(tempfile.gettempdir()) / uuid.uuid4().hex).as_uri()
+        size = len(worker_group)
+        joined = [
+            worker_group.execute_single_async(
+                rank, _setup_torch_process_group, backend_config.backend, rank, size, meeting_place
+            )
+            for rank in range(size)
+        ]
+        ray.get(joined)
+
+
+class OneMachineConfig(TorchConfig):
+    """The ranks meet in a private file, since torch's TCP store listens on every interface."""
+
+    @property
+    def backend_cls(self) -> type[_TorchBackend]:
+        return _FileBackend

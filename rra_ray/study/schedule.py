@@ -1,0 +1,118 @@
+"""Which run starts next, whether it goes on, and what follows a failure. It needs no Ray."""
+
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
+from itertools import cycle
+from typing import Any
+
+from rra_ray.data.folds import FoldPlan
+from rra_ray.errors import UserError
+from rra_ray.study.plan import TPE_BLIND_TRIALS, index_limit, next_runs
+from rra_ray.study.run import Epoch, Run
+from rra_ray.study.run_store import RunStore
+from rra_ray.training.job import Job, Outcome, TrialFailed
+
+RETRIES = 2
+
+
+class RetryQueue:
+    """Runs that wait or train. One is given up only if it keeps failing without a new epoch."""
+
+    def __init__(
+        self,
+        runs: Iterable[Run],
+        keeps: Callable[[Run, Epoch], bool] = lambda *_: True,
+        save: Callable[[Run], None] = lambda _: None,
+    ) -> None:
+        self.waiting, self._keeps, self._save = deque(runs), keeps, save
+        self.active: dict[str, Run] = {}
+        self._failures = Counter[str]()
+
+    def start(self) -> Run | None:
+        if run := self.waiting.popleft() if self.waiting else None:
+            self.active[run.key] = run
+        return run
+
+    def record(self, run: Run, outcome: Outcome, seconds: float) -> bool:
+        """Returns whether the run goes on."""
+        if isinstance(outcome, UserError):
+            raise outcome
+        del self._failures[run.key]
+        if isinstance(outcome, TrialFailed):
+            run.status, run.error = "failed", str(outcome)
+        else:
+            run.epochs.append(Epoch(**dict(outcome), seconds=seconds, ended_at=time.time()))
+            if not self._keeps(run, run.epochs[-1]):
+                run.status = "pruned"
+            elif outcome.finished:
+                run.status = "finished"
+        self._save(run)
+        if run.status != "running":
+            del self.active[run.key]
+        return run.status == "running"
+
+    def broke_off(self, run: Run, error: str) -> None:
+        del self.active[run.key]
+        self._failures[run.key] += 1
+        if self._failures[run.key] <= RETRIES:
+            self.waiting.appendleft(run)
+        else:
+            run.status, run.error, run.retry = "failed", error, True
+            self._save(run)
+
+
+class Schedule(RetryQueue):
+    """All that a study has left to do. `keeps` is ASHA's verdict, and `draw` gives settings."""
+
+    def __init__(
+        self,
+        store: RunStore,
+        keeps: Callable[[Run, Epoch], bool],
+        draw: Callable[[Run], dict[str, Any]],
+    ) -> None:
+        super().__init__((), keeps, store.save)
+        store.reopen_retries()
+        self._store, self._draw = store, draw
+        self.study, self._space = store.study, store.study.space
+        self._classical: bool | None = None
+        self.set_aside: list[Run] = []
+
+    def phases(self, *, classical_apart: bool) -> Iterator[bool | None]:
+        """Yields whether the runs that `start` now gives are classical, or None if of any kind.
+
+        Networks go first, so that quick models cannot hurry through the turns of a time budget.
+        """
+        for self._classical in cycle((False, True) if classical_apart else (None,)):
+            left = [*self.set_aside, *self.waiting] or next_runs(self._space, self._store.runs)
+            if not left:
+                return
+            self.waiting, self.set_aside = deque(left), []
+            if self._can_start():
+                yield self._classical
+
+    def start(self) -> Run | None:
+        """None means not yet, or with no run active, that the phase is over."""
+        if run := super().start() if self._can_start() else None:
+            if run.key not in self._store.runs and run.seed == self._space.seed:
+                run.searched = self._draw(run)
+            self._store.begin(run)
+        return run
+
+    def job(self, run: Run) -> Job:
+        study, space = self.study, self._space
+        folds = FoldPlan(space.folds, space.seed, space.outer_folds, run.outer_fold)
+        return Job(study.settings(run), study.manifest.columns, run.seed, folds, study.folder(run))
+
+    def _can_start(self) -> bool:
+        while self.waiting:
+            run, space = self.waiting[0], self._space
+            searched = run.searched or space.sample(run.variant, run.index)
+            if run.index >= index_limit(space, self._store.runs.values()):
+                self.waiting.popleft()
+            elif self._classical in (None, space.settings(run.variant, searched).model.classical):
+                rivals = sum(own.ladder == run.ladder for own in self.active.values())
+                return space.method != "tpe" or rivals < TPE_BLIND_TRIALS
+            else:
+                self.set_aside.append(self.waiting.popleft())
+        return False
