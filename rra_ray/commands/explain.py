@@ -5,7 +5,7 @@ from pathlib import Path
 from rra_ray.analysis.explain.record import Explanation
 from rra_ray.analysis.explanation import explain_study
 from rra_ray.commands.opening import StudyLike
-from rra_ray.commands.output_files import private_destination, write_privately
+from rra_ray.commands.output_files import TRACES
 from rra_ray.commands.updating import updating
 from rra_ray.reporting.traces import draw_traces
 from rra_ray.storage import write_atomically
@@ -28,11 +28,11 @@ def explain(
     patients' readings, which is drawn only then.
     """
     with updating(study, trust_code=trust_code) as update:
-        figure = None if traces is None else private_destination(traces, ".pdf", ".svg", ".png")
+        figure = None if traces is None else TRACES.destination(traces)
         explanation, positives = explain_study(update.study, variant, against, stays)
         update.check_lock()
         write_atomically(update.study.files.explanation, explanation.model_dump_json())
         if figure:
             file_format = figure.name.rpartition(".")[2].lower()
-            write_privately(figure, draw_traces(positives, explanation.label_name, file_format))
+            TRACES.write(figure, draw_traces(positives, explanation.label_name, file_format))
     return explanation

@@ -6,7 +6,7 @@ import pandas as pd
 
 from rra_ray.analysis.prediction import predict_risks
 from rra_ray.commands.opening import DatasetLike, StudyLike, open_dataset, open_study
-from rra_ray.commands.output_files import private_destination, write_privately
+from rra_ray.commands.output_files import RISKS
 from rra_ray.study.spreadsheet import csv_text
 
 
@@ -19,8 +19,8 @@ def predict(
     """
     # No lock: the study may be read-only, or `tune` may be extending it.
     study, dataset = open_study(study, trust_code=trust_code), open_dataset(data)
-    destination = None if out is None else private_destination(out, ".csv")
+    destination = None if out is None else RISKS.destination(out)
     risks = predict_risks(study, dataset)
     if destination:
-        write_privately(destination, csv_text(risks).encode())
+        RISKS.write(destination, csv_text(risks).encode())
     return risks
