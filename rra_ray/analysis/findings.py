@@ -169,7 +169,8 @@ def _line_up(
     if any(rows != first for rows in others):
         raise UserError("The study's variants were not scored on the same stays; it is damaged.")
     shared = next(iter(fits.values()))
-    return Evidence(stays, shared, risks | _outside(stays, shared, scores, risks))
+    outside = _outside(stays, shared, scores, risks)
+    return Evidence(stays, shared, risks | outside, set(outside))
 
 
 def _outside(

@@ -4,11 +4,14 @@ import math
 from collections.abc import Sequence
 
 from rra_ray.analysis.findings import Findings
-from rra_ray.stats.intervals import POWER, Interval
+from rra_ray.stats.comparison import Comparison
+from rra_ray.stats.intervals import POWER, USEFUL_MARGIN, Interval
 from rra_ray.stats.small_cells import MIN_CELL, is_small
 
 OPTIMISTIC = "optimistic, since the same stays chose the epoch, threshold and trial"
 _NAMES_LISTED = 5
+_ENOUGH_FOLDS = 5
+_ENOUGH_SEEDS = 3
 
 
 def interval_words(interval: Interval, *, signed: bool = False) -> str:
@@ -68,10 +71,10 @@ def headline(findings: Findings) -> str:
 
 
 def detail(findings: Findings) -> str:
-    top = leader(findings)
-    own = [pair for pair in findings.comparisons if top in (pair.first, pair.second)]
+    top, own = leader(findings), _leader_pairs(findings)
     if not own:
-        return "The study has no other finished variant to compare it with."
+        words = "The study has no other finished variant to compare it with."
+        return f"{words} {advice(findings)}".strip()
     words = f"{top} has an AUC of {_auc_words(findings, top)}."
     if gaps := [pair.detectable for pair in own if pair.detectable > 0]:
         span = " to ".join(dict.fromkeys(f"{gap:.3f}" for gap in (min(gaps), max(gaps))))
@@ -79,7 +82,44 @@ def detail(findings: Findings) -> str:
             f" The smallest gap to another model that these data would detect, {POWER:.0%} of the "
             f"time, is {span}; smaller gaps may be real and go unseen."
         )
-    return words
+    return f"{words} {advice(findings)}".strip()
+
+
+def advice(findings: Findings) -> str:
+    """What to change, where the leader's intervals are too wide to settle anything."""
+    if pairs := _leader_pairs(findings):
+        short = {shortage for pair in pairs if not pair.better for shortage in pair.shortages}
+    else:
+        short = set(findings.evidence.auc(leader(findings)).shortages())
+    if not short:
+        return ""
+    space = findings.study.space
+    words = [f"These data cannot pin the {'gaps' if pairs else 'AUC'} down to ±{USEFUL_MARGIN}."]
+    if "stays" in short:
+        words.append(
+            "There are too few stays of the rarer outcome, which more folds or seeds would not "
+            "make up for: use a larger dataset"
+            + ", or set `outer_folds` to judge on every development stay"
+            * (findings.kind == "test" and not space.outer_folds)
+            + "."
+        )
+    if "fits" in short:
+        if findings.kind == "outer" and (space.outer_folds or 0) < _ENOUGH_FOLDS:
+            change = f"`outer_folds: {_ENOUGH_FOLDS}`"
+        elif space.folds < _ENOUGH_FOLDS:
+            change = f"`folds: {_ENOUGH_FOLDS}`"
+        else:
+            change = f"`seeds: {max(_ENOUGH_SEEDS, 2 * space.seeds)}`"
+        words.append(
+            f"There are {'also ' * ('stays' in short)}too few fits to average out the luck of "
+            f"training: tune a new study with {change}."
+        )
+    return " ".join(words)
+
+
+def _leader_pairs(findings: Findings) -> list[Comparison]:
+    top = leader(findings)
+    return [pair for pair in findings.comparisons if top in (pair.first, pair.second)]
 
 
 def _has_all_pairs(findings: Findings) -> bool:

@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 
 from rra_ray.analysis.findings import Findings
-from rra_ray.analysis.verdict import basis, headline
+from rra_ray.analysis.verdict import advice, basis, headline
 from rra_ray.reporting import variant_charts as charts
 from rra_ray.reporting.blocks import Block, Chart, Gap, PValue, Row, Spread, Table, Text
 from rra_ray.reporting.material import Material
-from rra_ray.stats.comparison import Comparison
+from rra_ray.stats.comparison import MAX_GAP, Comparison
 from rra_ray.stats.curves import precision_band, roc_band
 from rra_ray.stats.intervals import POWER
 from rra_ray.stats.small_cells import MIN_CELL, is_small
@@ -52,7 +52,8 @@ def variant_blocks(material: Material) -> Iterator[Block]:
 
 def further_blocks(material: Material) -> Iterator[Block]:
     for findings in material.findings[1:]:
-        yield Text(f"On the {findings.title}: {headline(findings)} {basis(findings)}")
+        words = filter(None, [headline(findings), advice(findings), basis(findings)])
+        yield Text(f"On the {findings.title}: {' '.join(words)}")
         yield from _tables(findings)
 
 
@@ -102,7 +103,7 @@ def differences_table(name: str, heading: str, pairs: list[Comparison]) -> Table
     note = (
         "First minus second, on the same stays. The 95% intervals and p values are "
         "Bonferroni-corrected for all pairs. The detectable gap is the smallest true difference "
-        f"that would be found {POWER:.0%} of the time."
+        f"that would be found {POWER:.0%} of the time; none is given above {MAX_GAP}."
     )
     return Table(name, heading, rows, note)
 

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from rra_ray.stats.evidence import Evidence
-from rra_ray.stats.intervals import ALPHA, Interval
+from rra_ray.stats.intervals import ALPHA, Interval, Shortage
 
 _MAX_ARMS_IN_ALL_PAIRS = 8
+MAX_GAP = 0.5
+"""Between a coin's AUC and a perfect one."""
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,8 @@ class Comparison:
     p_value: float
     """Corrected."""
     detectable: float
+    """NaN where these data would detect no gap that can occur."""
+    shortages: frozenset[Shortage]
 
     @property
     def better(self) -> str | None:
@@ -45,7 +49,10 @@ def compare(evidence: Evidence) -> list[Comparison]:
     for first, second in combinations(arms, 2) if few else ((arms[0], arm) for arm in arms[1:]):
         gap, alpha = evidence.difference(first, second), ALPHA / count
         p_value = min(gap.p_value * count, 1.0)
+        detectable = size if 0 < (size := gap.detectable(alpha)) <= MAX_GAP else math.nan
         comparisons.append(
-            Comparison(first, second, gap.gap_interval(alpha), p_value, gap.detectable(alpha))
+            Comparison(
+                first, second, gap.gap_interval(alpha), p_value, detectable, gap.shortages(alpha)
+            )
         )
     return comparisons

@@ -1,5 +1,6 @@
 """Several arms scored on the same stays, fit by fit, so that they can be compared in pairs."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,7 +9,7 @@ import pandas as pd
 
 from rra_ray.data.features import Array
 from rra_ray.stats.bootstrap import Bootstrap
-from rra_ray.stats.intervals import Estimate, Level, Resampled, estimate
+from rra_ray.stats.intervals import Estimate, Level, Pool, Resampled, estimate
 from rra_ray.stats.metrics import Ranking
 
 
@@ -51,6 +52,8 @@ class Evidence:
     fits: list[Fit]
     risks: dict[str, list[Array]]
     """For each arm and fit, the risks of that fit's rows."""
+    outside: Collection[str] = ()
+    """The arms that were not trained here, and so have no variance from training."""
 
     @cached_property
     def rankings(self) -> dict[str, list[Ranking]]:
@@ -59,10 +62,10 @@ class Evidence:
 
     def auc(self, arm: str) -> Estimate:
         """The mean over fits. Risks of different fits are never ranked together."""
-        return self._estimate(self._aucs[arm])
+        return self._estimate(self._aucs[arm], arm)
 
     def difference(self, first: str, second: str) -> Estimate:
-        return self._estimate(self._aucs[first] - self._aucs[second])
+        return self._estimate(self._aucs[first] - self._aucs[second], first, second)
 
     @cached_property
     def _aucs(self) -> dict[str, Resampled]:
@@ -80,9 +83,18 @@ class Evidence:
             for arm, risks in self.risks.items()
         }
 
-    def _estimate(self, resampled: Resampled) -> Estimate:
+    @cached_property
+    def _levels(self) -> list[tuple[Level, Pool]]:
         block, seed = np.array([(fit.block, fit.seed) for fit in self.fits]).T
         each, whole = np.arange(len(block)), np.zeros(len(block))
-        patients = self.stays.rarer_patients(self.stays.rows)
-        groups = Level(block, whole), Level(seed, whole)
-        return estimate(resampled, patients, Level(each, block), groups)
+        levels = Level(each, block), Level(block, whole, same_stays=False), Level(seed, whole)
+        trained = [own for arm, own in self._aucs.items() if arm not in self.outside]
+        return [(level, level.pool(trained)) for level in levels if level.freedom]
+
+    @cached_property
+    def _patients(self) -> int:
+        return self.stays.rarer_patients(self.stays.rows)
+
+    def _estimate(self, resampled: Resampled, *arms: str) -> Estimate:
+        trained = sum(arm not in self.outside for arm in arms)
+        return estimate(resampled, self._patients, self._levels, trained)

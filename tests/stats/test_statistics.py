@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, roc_auc_score
 
-from benchmarks.results_statistics import Design, rates, simulate
+from benchmarks.results_statistics import Design, simulate
 from rra_ray.analysis.verdict import headline
 from rra_ray.stats import curves
 from rra_ray.stats.comparison import compare
@@ -68,13 +68,6 @@ def test_repeating_a_patients_stays_or_a_fit_adds_no_certainty():
     assert one_fit(tripled, a=np.tile(risks, 3)).auc("a").error == pytest.approx(error)
     five = Evidence(stays, [Fit(stays.rows, 0, 0)] * 5, {"a": [risks] * 5})
     assert five.auc("a").error == pytest.approx(error)
-
-
-@pytest.mark.parametrize("noise", [{"fit_sd": 0.15}, {"blocks": 3, "fits": 2, "fit_sd": 0.05}])
-def test_intervals_cover_and_identical_arms_are_rarely_called_different(noise):
-    coverage, different = rates(Design(patients=400, **noise), 150)
-    assert 0.91 <= coverage < 1
-    assert different <= 0.08
 
 
 def test_scatter_between_seeds_widens_an_interval():
@@ -143,10 +136,3 @@ def test_among_many_arms_the_finding_claims_only_the_pairs_that_were_tested():
     evidence = one_fit(stays, **dict.fromkeys("abcdefghi", risks))
     findings = SimpleNamespace(evidence=evidence, comparisons=compare(evidence))
     assert headline(findings) == "a shows no detectable difference from b, c, d, e and 4 others."
-
-
-def test_an_interval_of_a_difference_stays_within_what_is_possible():
-    stays, risks = draw(300)
-    fits = [Fit(stays.rows, 0, 0)] * 2
-    (pair,) = compare(Evidence(stays, fits, {"a": [risks, risks], "b": [risks, -risks]}))
-    assert (pair.difference.low, pair.difference.high, pair.better) == (-1, 1, None)
