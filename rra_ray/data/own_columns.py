@@ -12,6 +12,10 @@ from rra_ray.data.tables.rows import Rows, fold
 from rra_ray.errors import UserError
 
 MAX_CATEGORIES = 100
+_BOUND = r"[<>≤≥~]=?\s*-?[.,]?\d"
+_UNIT = r"%|°.?|[^\d\s]*/\S+|[mk]g|[cm]m|ml|mmhg|kpa|lbs?|bpm|y|yrs?|years?|days?|h|hours?|min"
+_QUANTITY = rf"[$€£]\s*[\d.,]+|-?[\d.,]+\s*({_UNIT}|[$€£])|-?\d+[.,]\d+\s*[^\d.,]+"
+"""A number with its unit. 3a and 4 West are not such."""
 
 
 def dataset_name(column: str) -> str:
@@ -21,10 +25,9 @@ def dataset_name(column: str) -> str:
 
 def read_categories(rows: Rows, column: str, usual: Sequence[str] = ()) -> "pd.Series[str]":
     """Texts that differ only in case or spacing become one: the usual or commonest spelling."""
-    written = pd.Series(rows.parse(column, np.array), dtype="str").str.normalize("NFC")
-    # Beside a plus, a minus is a result.
-    signs = written.isin(["-"] if (written == "+").any() else [])
-    kept = signs | rows.filled(column, BLANK_TEXTS)
+    written, filled = _written(rows, column), rows.filled(column, BLANK_TEXTS)
+    # Beside a plus, or alone, a minus is a result.
+    kept = written.isin(["-"] if (written == "+").any() or not filled.any() else []) | filled
     text = written.where(kept, "")
     if blanks := sorted(set(written[~kept]) - {""}):
         rows.reading.notes.append(
@@ -40,16 +43,20 @@ def read_categories(rows: Rows, column: str, usual: Sequence[str] = ()) -> "pd.S
 
 def categorical(name: str, values: "pd.Series[str]", rows: Rows) -> StaticFeature:
     categories = sorted(values.dropna().unique())
-    if not 0 < len(categories) <= MAX_CATEGORIES:
+    if len(categories) > MAX_CATEGORIES:
         raise UserError(
             f"{rows.reading.path}: {name} has {len(categories):,} different texts, and a model's "
-            f"input takes 1 to {MAX_CATEGORIES}. Group them, or leave the column out."
+            f"input takes at most {MAX_CATEGORIES}. Group them, or leave the column out."
         )
     return StaticFeature(name=name, categories=tuple(categories))
 
 
 def read_own_columns(
-    rows: Rows, covariates: Sequence[str], subgroups: Sequence[str], taken: Collection[str]
+    rows: Rows,
+    covariates: Sequence[str],
+    subgroups: Sequence[str],
+    taken: Collection[str],
+    to_score: bool = False,
 ) -> tuple[pd.DataFrame, tuple[StaticFeature, ...]]:
     """The columns under their dataset names, and the covariates among them."""
     frame = pd.DataFrame(index=range(len(rows)))
@@ -61,7 +68,7 @@ def read_own_columns(
                 f"{rows.reading.path}: the dataset cannot take a column {column!r}, since it has "
                 "one of that name; rename it."
             )
-        if column in covariates and _mostly_numbers(rows, column):
+        if column in covariates and _is_numeric(rows, column, to_score):
             frame[name] = rows.numbers(column)
             features.append(StaticFeature(name=name))
         else:
@@ -70,7 +77,32 @@ def read_own_columns(
     return frame, tuple(features)
 
 
-def _mostly_numbers(rows: Rows, column: str) -> bool:
-    """If so, a stray text is a mistake to report, not a reason to make categories of numbers."""
+def _is_numeric(rows: Rows, column: str, to_score: bool) -> bool:
+    """Among numbers, a stray text is a mistake to report, not a reason to make categories."""
     values = rows.numbers_or_texts(column)
-    return bool(np.isfinite(values).sum() >= np.isinf(values).sum())
+    number, word = np.isfinite(values), np.isinf(values)
+    written = _written(rows, column).str.lower()
+    quantity = word & written.str.fullmatch(_QUANTITY).to_numpy()
+    bound = word & written.str.match(_BOUND).to_numpy()
+    # Bounds without a number among them are bands, such as <65 and >=65.
+    exact = number | (quantity & ~bound)
+    amount = exact | (bound & exact.any())
+    # The model that will score these knows their type, so keep what numbers would lose.
+    lossy = (word | written.str.fullmatch(r"0\d+|none")).any() and not (amount & word).any()
+    if to_score and lossy and written.nunique() <= MAX_CATEGORIES:
+        return False
+    if not amount.any():
+        return not (word.any() or written.isin(["none", "-"]).any())
+    if amount.sum() < (word & ~amount).sum() and (values[number] % 1 == 0).all():
+        return False
+    rows.refuse(
+        word,
+        column,
+        "is not a number, in a column of amounts. Write bare numbers; or, for a model "
+        "that learned the column as categories, give it as a subgroup",
+    )
+    return True
+
+
+def _written(rows: Rows, column: str) -> "pd.Series[str]":
+    return pd.Series(rows.parse(column, np.array), dtype="str").str.normalize("NFC")

@@ -1,14 +1,20 @@
 """Whether a study's models can read another dataset, and what a reader should know if they do."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from rra_ray.config.inputs import InputSettings
 from rra_ray.data.dataset import Dataset
 from rra_ray.data.features import select_columns
 from rra_ray.data.manifest import Manifest
 from rra_ray.data.schema import Channel, StaticFeature
+from rra_ray.data.tables.cells import CellError
+from rra_ray.data.tables.numbers import NumberParser
+from rra_ray.data.tables.rows import fold
 from rra_ray.errors import UserError
 
 
@@ -18,7 +24,8 @@ def check_compatible(own: Manifest, other: Dataset, inputs: Iterable[InputSettin
     read = [select_columns(own.columns, one) for one in inputs]
     channels = list(dict.fromkeys(channel for columns in read for channel in columns.channels))
     static = list(dict.fromkeys(feature for columns in read for feature in columns.static))
-    faults = _channel_faults(channels, theirs) + _static_faults(static, theirs)
+    faults, caveats = _review_static(static, other)
+    faults += _channel_faults(channels, theirs)
     if channels and theirs.hours != own.hours:
         faults.append(f"it has {theirs.hours} hours a stay, not {own.hours} (see --hours)")
     if any(columns.codes for columns in read) and not set(own.codes) & set(theirs.codes):
@@ -28,7 +35,6 @@ def check_compatible(own: Manifest, other: Dataset, inputs: Iterable[InputSettin
             f"The study's model cannot read {other.path}: {'; '.join(faults)}. Prepare it like "
             "the study's dataset, or search again with inputs that both have."
         )
-    caveats = _static_caveats(static, theirs)
     empty = {name for name, coverage in theirs.coverage.items() if not coverage.stays}
     if unmeasured := [channel.name for channel in channels if channel.name in empty]:
         caveats.append(f"Never measured there, so taken as normal: {', '.join(unmeasured)}.")
@@ -49,10 +55,13 @@ def check_compatible(own: Manifest, other: Dataset, inputs: Iterable[InputSettin
 
 
 def with_static_columns(stays: pa.Table, own: Manifest) -> pa.Table:
-    """A static feature that the stays lack is unknown for each."""
+    """Each static feature in the type and spelling of `own`; unknown if the stays lack it."""
     for feature in own.static:
         if feature.name not in stays.column_names:
             stays = stays.append_column(feature.name, pa.nulls(len(stays)))
+        else:
+            place = stays.column_names.index(feature.name)
+            stays = stays.set_column(place, feature.name, _as_trained(stays[place], feature))
     return stays
 
 
@@ -74,22 +83,67 @@ def _channel_faults(channels: list[Channel], theirs: Manifest) -> list[str]:
     return faults
 
 
-def _static_faults(static: list[StaticFeature], theirs: Manifest) -> list[str]:
-    is_text = {f.name: bool(f.categories) for f in theirs.static}
-    is_text |= dict.fromkeys(theirs.subgroups, True)
-    return [
-        f"its {feature.name} is not {'text' if feature.categories else 'a number'}"
+def _review_static(static: list[StaticFeature], other: Dataset) -> tuple[list[str], list[str]]:
+    """Faults and caveats."""
+    theirs = other.manifest
+    present = {*theirs.subgroups, *(feature.name for feature in theirs.static)}
+    faults = []
+    caveats = [
+        f"This dataset has no {feature.name}; it is unknown for every stay."
         for feature in static
-        if is_text.get(feature.name, bool(feature.categories)) != bool(feature.categories)
+        if feature.name not in present
+    ]
+    for feature in (feature for feature in static if feature.name in present):
+        values = other.read(columns=[feature.name])[feature.name].drop_null().unique()
+        if not len(values):
+            caveats.append(f"This dataset's {feature.name} is blank; it is unknown for every stay.")
+        elif not feature.categories:
+            for text in values.filter(np.isinf(_numbers(values)))[:1].to_pylist():
+                faults.append(f"its {feature.name} holds {text!r}, where the model takes a number")
+        else:
+            matches = _matching_categories(values, feature.categories)
+            for rivals in [match for match in matches if len(match) > 1][:1]:
+                faults.append(
+                    f"its {feature.name} could be {' or '.join(map(repr, rivals))} (to keep it as "
+                    "written, give it as a subgroup)"
+                )
+            if not any(matches) and pa.types.is_floating(values.type):
+                faults.append(f"its {feature.name} is a number, and none of the model's categories")
+            elif not all(matches):
+                caveats.append(
+                    f"Some values of {feature.name} are new to the model: taken as unknown."
+                )
+    return faults, caveats
+
+
+def _as_trained(column: pa.ChunkedArray, feature: StaticFeature) -> pa.ChunkedArray:
+    if not (feature.categories or pa.types.is_string(column.type)):
+        return column
+    values = column.drop_null().unique()
+    if feature.categories:
+        matches = _matching_categories(values, feature.categories)
+        trained = pa.array([match[0] if match else None for match in matches], pa.string())
+    else:
+        trained = pa.array(_numbers(values), from_pandas=True)
+    return trained.take(pc.index_in(column, values))
+
+
+def _matching_categories(values: pa.Array, categories: Sequence[str]) -> list[list[str]]:
+    """For each value, the categories spelt like it, or failing that, those of the same number."""
+    known = pa.array(categories)
+    names, keys, numbers = np.array(categories), np.array(fold(known)), _numbers(known)
+    texts = fold(values).to_pylist() if pa.types.is_string(values.type) else [None] * len(values)
+    return [
+        names[keys == text].tolist() or names[np.isfinite(numbers) & (numbers == number)].tolist()
+        for text, number in zip(texts, _numbers(values), strict=True)
     ]
 
 
-def _static_caveats(static: list[StaticFeature], theirs: Manifest) -> list[str]:
-    found = {feature.name: feature for feature in theirs.static}
-    caveats = []
-    for feature in static:
-        if feature.name not in (*found, *theirs.subgroups):
-            caveats.append(f"This dataset has no {feature.name}; it is unknown for every stay.")
-        elif set(found.get(feature.name, feature).categories) - set(feature.categories):
-            caveats.append(f"Some values of {feature.name} are new to the model: taken as unknown.")
-    return caveats
+def _numbers(values: pa.Array) -> NDArray[np.float32]:
+    """At a dataset's precision; infinite for a text."""
+    if not pa.types.is_string(values.type):
+        return np.array(values, np.float32)
+    try:
+        return NumberParser(None)(values).astype(np.float32)
+    except CellError:
+        return np.full(len(values), np.inf, np.float32)

@@ -118,7 +118,8 @@ def test_incompatibilities_are_named(cohort):
     own = cohort.manifest
 
     def check(**changes):
-        other = SimpleNamespace(path="other", manifest=own.model_copy(update=changes))
+        manifest = own.model_copy(update=changes)
+        other = SimpleNamespace(path="other", manifest=manifest, read=cohort.read)
         return " ".join(check_compatible(own, other, [InputSettings()]))
 
     assert check() == ""

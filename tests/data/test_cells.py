@@ -91,7 +91,9 @@ def test_numbers_follow_the_mark_that_their_file_shows(delimiter, texts, expecte
     np.testing.assert_array_equal(NumberParser(None, delimiter)(pa.array(texts)), expected)
 
 
-@pytest.mark.parametrize(("delimiter", "text"), [(";", "1.234"), (";", "7,385"), (",", "1,234")])
+@pytest.mark.parametrize(
+    ("delimiter", "text"), [(";", "1.234"), ("\t", "1.200"), (";", "7,385"), (",", "1,234")]
+)
 def test_a_mark_that_could_be_either_is_refused(delimiter, text):
     with pytest.raises(CellError, match="ambiguous; set `decimal"):
         NumberParser(None, delimiter)(pa.array([text, "80"]))

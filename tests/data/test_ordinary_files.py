@@ -136,7 +136,7 @@ def test_a_quote_that_outruns_a_block_is_named(export, monkeypatch):
 
 
 def test_an_age_is_in_years_and_may_be_hidden_as_300(export):
-    export.edit("mapping.yaml", "  birth_date: born\n", "").map_column("age", 50, E01=300.4)
+    export.edit("mapping.yaml", "  birth_date: born\n", "").map_column("age", 50, E01=300.4, E02=89)
     assert export.stays()["E01"]["age"] == 90
     with pytest.raises(UserError, match="'999' is not an age in years"):
         export.edit("stays.csv", r"300\.4", "999").prepare()

@@ -192,7 +192,7 @@ def test_a_break_of_up_to_an_hour_is_a_move_and_is_counted(export):
 
 @pytest.mark.parametrize(("died", "outcome"), [("2024-01-20", "excluded"), ("2024-01-25", "death")])
 def test_a_death_in_the_last_row_of_a_transfer_counts(export, died, outcome):
-    row = f"E02,0017,2024-01-17 14:00,2024-01-20 09:00,1951-06-02,F,{died},8,Medical"
+    row = f"E02,0017,2024-01-17 14:00,2024-01-20 09:00,1951-04-23,F,{died},8,Medical"
     stays = export.edit("stays.csv", "E02.*", row).stays()
     assert stays.get("E01", {"outcome": "excluded"})["outcome"] == outcome
 

@@ -17,6 +17,7 @@ from rra_ray.data.demographics import AGE, ETHNICITY, INSURANCE, MAX_AGE, SEX
 from rra_ray.data.draft import RESERVED_COLUMNS
 from rra_ray.data.own_columns import categorical, dataset_name, read_categories, read_own_columns
 from rra_ray.data.schema import StaticFeature
+from rra_ray.data.sources import table_checks
 from rra_ray.data.sources.table_measurements import event_tables, mapped_variables, review
 from rra_ray.data.tables.file import TableFile
 from rra_ray.data.tables.header import column_key
@@ -63,7 +64,9 @@ def read_table(path: Path) -> Database:
         raise UserError(f"{rows.reading.path} has a header and no stays.")
     stays, static = _stays(rows, roles)
     taken = {*RESERVED_COLUMNS, *_WORKING_COLUMNS, *type(own).model_fields, *variables}
-    own_columns, covariates = read_own_columns(rows, own.covariates, own.subgroups, taken)
+    own_columns, covariates = read_own_columns(
+        rows, own.covariates, own.subgroups, taken, to_score=mapping.labels == "none"
+    )
     stays = one_row_each(stays.join(own_columns), "stay_id", rows, own.stay_id)
     if mapping.transfer_minutes != "never":
         # Whatever the labels, so that a model scores stays like those it was trained on.
@@ -114,10 +117,8 @@ def _stays(rows: Rows, roles: dict[str, str]) -> tuple[pd.DataFrame, tuple[Stati
         "ethnicity": partial(read_categories, rows, usual=ETHNICITY.categories),
     }
     stays = pd.DataFrame({role: readers[role](column) for role, column in roles.items()})
-    for role in stays.filter(["death_time", "death_date"]).columns:
-        # The zero of Unix time, in any zone, stands for no death.
-        unix_zero = (stays[role] - pd.Timestamp(0, unit="s")).abs() <= pd.Timedelta(days=1)
-        stays[role] = stays[role].mask(unix_zero)
+    table_checks.settle_placeholders(stays, rows, roles)
+    table_checks.refuse_mere_dates(stays, rows, roles)
     stays["timeline"] = stays["patient_id"]
     stays["utc_offset"] = rows.parse(roles["outtime"], rows.reading.times.utc_offsets)
     # An id under two spellings could lose a return, or put a patient in both splits.
@@ -136,10 +137,13 @@ def _stays(rows: Rows, roles: dict[str, str]) -> tuple[pd.DataFrame, tuple[Stati
         rows.refuse((stays["age"] > _OLDEST).to_numpy(), column, "is not an age in years")
         stays["age"] = stays["age"].clip(upper=MAX_AGE)
         static.append(AGE)
+    table_checks.refuse_shared_ids(stays, rows, roles)
     static += [SEX] if "sex" in stays else []
-    static += [
-        categorical(name, stays[name], rows) for name in ("insurance", "ethnicity") if name in stays
-    ]
+    for name in stays.filter(["insurance", "ethnicity"]).columns:
+        if stays[name].notna().any():
+            static.append(categorical(name, stays[name], rows))
+        else:
+            rows.reading.notes.append(f"{roles[name]} is blank in every row, and is left out.")
     return stays, tuple(static)
 
 
@@ -147,8 +151,7 @@ def _birth_dates(rows: Rows, column: str) -> Times:
     births = rows.dates(column)
     short = ~np.isnat(births) & ~rows.text(column).str.contains(r"\d{4}").to_numpy()
     rows.refuse(short, column, "has no century; write years of birth with four digits")
-    # Pseudonymised exports give the oldest patients this birthday.
-    return np.where(births == np.datetime64("1900-01-01"), births, without_placeholders(births))
+    return np.where(births == table_checks.HIDDEN_BIRTH, births, without_placeholders(births))
 
 
 def _diagnoses(table: DiagnosesTable, mapping_file: Path, stays: pd.DataFrame) -> pd.DataFrame:
@@ -162,6 +165,11 @@ def _diagnoses(table: DiagnosesTable, mapping_file: Path, stays: pd.DataFrame) -
         raise UserError(f"{rows.reading.path} has a header and no codes.")
     if not (Ids(stays[key].drop_duplicates()).find(rows, key_column) >= 0).any():
         raise UserError(f"No {key_column} in {rows.reading.path} is that of a stay.")
+    for shared in stays[key][stays.duplicated(key) & ~stays.duplicated([key, "patient_id"])]:
+        raise UserError(
+            f"The admission {shared!r} belongs to several patients, who would get each other's "
+            "diagnoses. Give each admission an id of its own, or list the codes by stay_id."
+        )
     versions = np.full(len(rows), fixed) if fixed else rows.lookup(table.version, _ICD_VERSIONS, 0)
     rows.refuse(versions == 0, table.version, "is not an ICD version, 9 or 10")
     text = rows.text(table.code)

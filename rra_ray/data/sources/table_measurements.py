@@ -1,7 +1,10 @@
 """The measurement files of a hospital's own export."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from rra_ray.config.table import Measure, TableMapping
 from rra_ray.data.channels import GCS_PARTS, VARIABLES, Variable
@@ -11,10 +14,11 @@ from rra_ray.data.grid import HourlyGrid
 from rra_ray.data.own_columns import dataset_name
 from rra_ray.data.tables.file import TableFile
 from rra_ray.data.tables.rows import Rows, fold
-from rra_ray.data.units import conversions, unit_key
+from rra_ray.data.units import USUAL, WITHIN_ANY_STAY, conversions, unit_key
 from rra_ray.errors import UserError, nearest
 
 _FEWEST_TO_JUDGE_A_UNIT = 3
+_STAYS_TO_JUDGE_A_UNIT = 30
 
 
 def mapped_variables(mapping: TableMapping, path: Path) -> dict[str, Variable]:
@@ -82,7 +86,9 @@ def _item(measure: Measure, variable: Variable, path: Path) -> Item:
             f"give one of {', '.join(filter(None, known))}, or a scale to {variable.unit}."
         )
     scale, offset = known[unit]
-    return Item(measure.name, variable.name, (scale * measure.scale, offset), measure.values)
+    item = Item(measure.name, variable.name, (scale * measure.scale, offset), measure.values)
+    stated = measure.model_fields_set & {"unit", "scale"}
+    return item if stated else replace(item, usual=USUAL.get(variable.name, item.usual))
 
 
 def review(
@@ -105,6 +111,11 @@ def review(
             raise UserError(
                 f"No row of {path} has a reading, a time and an id that the stays have."
             )
+        if found.table.file.reading.times.only_midnights:
+            raise UserError(
+                f"{path}: {found.table.time} has no time of day, since every time in it is "
+                "midnight. A reading would seem known before it was made; export the times too."
+            )
         if found.unplaced:
             count = f"{found.unplaced:,}"
             yield f"Rows of {path.name} left out for want of a time or a known id: {count}."
@@ -122,7 +133,22 @@ def review(
                 f"Most readings of {name} are not numbers from {variable.low:.3g} to "
                 f"{variable.high:g} {variable.unit}; give their unit or values in the mapping."
             )
+    for found in findings:
+        _refuse_unusual(found, grid, len(stays))
     if not grid.plausible.total():
         raise UserError(
             "No measurement falls within any stay's window; check the times in the mapping."
         )
+
+
+def _refuse_unusual(found: Findings, grid: HourlyGrid, stays: int) -> None:
+    for number in np.flatnonzero(found.unusual > 0):
+        item = found.table.items[number]
+        # The readings of a few very ill patients may all be unusual.
+        if item.channel in WITHIN_ANY_STAY or stays >= _STAYS_TO_JUDGE_A_UNIT:
+            variable = grid.variables[grid.positions[item.channel]]
+            raise UserError(
+                f"Most readings of {item.name!r} in {found.table.file.path} are unlike "
+                f"{item.channel} in {variable.unit}. Give their unit in the mapping, as one of "
+                f"{', '.join(conversions(variable))}."
+            )

@@ -57,9 +57,10 @@ class TableFile:
         self.columns = self.header.locate(path, columns, optional)
         spelling = spelling or Spelling()
         as_released = machine_written and self.header.delimiter == ","
+        decimal = "point" if as_released else spelling.decimal
         self.reading = Reading(
             path,
-            NumberParser("point" if as_released else spelling.decimal, self.header.delimiter),
+            NumberParser(decimal, self.header.delimiter, lambda: map(Rows.texts, self.scan())),
             TimeParser(spelling.dates, spelling.timezone),
             recode or {},
         )
@@ -152,7 +153,7 @@ class TableFile:
     def _skip_if_blank(self, row: csv.InvalidRow) -> str:
         if row.text.replace(self.header.delimiter, "").strip():
             return "error"
-        self.reading.skipped_rows.append(row.number)
+        self.reading.skipped_rows.add(row.number)
         return "skip"
 
     def _refuse_open_quotes(self, batch: pa.RecordBatch, first_row: int) -> None:

@@ -20,6 +20,7 @@ from rra_ray.errors import UserError
 
 _WHOLE_AS_FLOAT = r"^(\d+)[.,]0$"
 """pandas writes 7.0 for 7 in a column with gaps."""
+_TEXT = (pa.binary(), pa.string(), pa.large_string())
 _FLAGS = {
     **dict.fromkeys(BLANKS, np.nan),
     **dict.fromkeys(["1", "true", "t", "yes", "y"], 1.0),
@@ -43,7 +44,7 @@ class Reading:
     times: TimeParser
     recode: Mapping[str, Mapping[str, str]]
     """By column, texts to replace before anything else."""
-    skipped_rows: list[int] = field(default_factory=list)
+    skipped_rows: set[int] = field(default_factory=set)
     """The lines of mere spaces, which never become rows but count in a row's number."""
     notes: list[str] = field(default_factory=list)
 
@@ -90,6 +91,12 @@ class Rows:
         cells = self.parse(column, lambda text: np.where(is_blank(text, BLANK_TEXTS), "", text))
         return pd.Series(cells, dtype="str")
 
+    def texts(self) -> pa.StringArray:
+        """The distinct cells of all the columns that are written as text."""
+        written = [cells.unique().cast(pa.binary()) for cells in self.cells if cells.type in _TEXT]
+        cells = pa.chunked_array(written, pa.binary()).combine_chunks()
+        return _as_text(cells.filter(pc.match_substring_regex(cells, "^[ -~]*$")))
+
     def ids(self, column: str) -> "pd.Series[str]":
         """Identifiers, which no row may lack."""
         ids = self.parse(column, as_ids)
@@ -98,9 +105,9 @@ class Rows:
 
     def numbers_or_texts(self, column: str) -> Floats:
         """NaN for a blank, and infinity for a text."""
-        written = self.cells[column].type in (pa.binary(), pa.string(), pa.large_string())
+        written = self.cells[column].type in _TEXT
         # Parquet's own numbers have a point, whichever mark the export's texts have.
-        return self.parse(column, self.reading.numbers if written else NumberParser("point", ","))
+        return self.parse(column, self.reading.numbers if written else NumberParser("point"))
 
     def numbers(self, column: str) -> Floats:
         values = self.numbers_or_texts(column)
@@ -132,7 +139,7 @@ class Rows:
 
     def _refuse(self, position: int, column: str, reason: str) -> NoReturn:
         row = self.first_row + (position if self.chosen is None else self.chosen[position])
-        for skipped in self.reading.skipped_rows:
+        for skipped in sorted(self.reading.skipped_rows):
             row += skipped <= row
         cell = self._column(column)[position].as_py()
         cell = cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
@@ -143,7 +150,7 @@ class Rows:
 
 def as_ids(text: pa.StringArray) -> NDArray[np.object_]:
     """Ids stay text, so 007 is not 7."""
-    rounded = pc.match_substring_regex(text, r"^\d[.,]\d+[eE]\+\d+$")
+    rounded = pc.match_substring_regex(text, r"^\d([.,]\d+[eE]\+?|[eE]\+)\d+$")
     refuse_first(np.array(rounded), "is an id that a spreadsheet has rounded; export it as text")
     # People type an apostrophe to keep a spreadsheet from dropping zeros.
     text = pc.if_else(is_blank(text), "", pc.utf8_ltrim(text, "'"))

@@ -28,14 +28,27 @@ _ORDERS = {
     "year_first": ("%y %m %d",),
 }
 _REMEDY = "set `dates:` in the mapping to day_first, month_first or year_first"
-_ZERO_DAYS = np.array(["0001-01-01", "1753-01-01", "1899-12-30", "1900-01-01"], "datetime64[D]")
+_ZERO_DAYS = np.array(
+    [
+        *("0001-01-01", "1582-10-14", "1601-01-01", "1753-01-01", "1800-01-01", "1840-12-31"),
+        *("1899-12-30", "1899-12-31", "1900-01-01"),
+    ],
+    "datetime64[D]",
+)
+FEWEST_MIDNIGHTS = 3
+"""So many different times, and all at midnight, are dates."""
 
 
 def without_placeholders(times: Times) -> Times:
     """Databases and spreadsheets write their first or last day where there is no date."""
     days = times.astype("datetime64[D]")
-    placeholder = (days[:, None] == _ZERO_DAYS).any(axis=1) | (days >= np.datetime64("9999"))
+    placeholder = (days[:, None] == _ZERO_DAYS).any(axis=1) | (days >= np.datetime64("2999"))
     return np.where(placeholder, np.datetime64("NaT", "s"), times)
+
+
+def _at_midnight(times: Times) -> NDArray[np.bool_]:
+    """Or in a day's last minute, which is how an end without a time is padded."""
+    return (times.view(np.int64) + 60) % 86_400 <= 60
 
 
 class TimeParser:
@@ -48,6 +61,14 @@ class TimeParser:
         self._timezone = timezone
         self.zoned: set[bool] = set()
         """Whether times with, and times without, a known zone have been read."""
+        self._midnights: set[np.datetime64] | None = set()
+
+    @property
+    def only_midnights(self) -> bool:
+        return len(self._midnights or ()) >= FEWEST_MIDNIGHTS
+
+    def at_midnight(self, text: pa.StringArray) -> NDArray[np.bool_]:
+        return _at_midnight(self._parse(text)[0])
 
     def dates(self, text: pa.StringArray) -> Times:
         """The calendar day as written, whatever its time and zone."""
@@ -61,6 +82,9 @@ class TimeParser:
         has_clock = np.array(pc.match_substring(text, ":"))
         if not has_clock.any():
             refuse_first(known, "has no time of day")
+        if self._midnights is not None:
+            dated = written[known]
+            self._midnights = self._midnights | set(dated) if _at_midnight(dated).all() else None
         zoned = ~np.isnan(offset)
         instants: Times = written - np.nan_to_num(offset).astype("timedelta64[s]")
         if self._timezone:

@@ -1,0 +1,113 @@
+"""Exports whose every cell can be read, and which would still give a wrong label or value."""
+
+import re
+from itertools import permutations
+
+import pytest
+
+from rra_ray import UserError
+from rra_ray.data.tables.file import TableFile
+
+
+def column_of(export, cells):
+    """The covariate sofa, with `cells` in turn."""
+    turn = iter(cells * 8)
+    return export.edit("stays.csv", r"(?m)\d+(?=,\w+$)", lambda _: next(turn))
+
+
+@pytest.mark.parametrize("mark", ",;\t|")
+@pytest.mark.parametrize(("telling", "urine"), [('"37,5"', 1200), ("37.5", 1.2)])
+def test_any_cell_of_a_file_settles_its_decimal_mark(tmp_path, monkeypatch, mark, telling, urine):
+    monkeypatch.setattr("rra_ray.data.tables.file._BLOCK_BYTES", 40)
+    lines = [("urine", "temp"), *[("1.200", "37")] * 12, ("1.200", telling)]
+    (tmp_path / "t.csv").write_text("".join(mark.join(line) + "\n" for line in lines))
+    for columns in permutations(lines[0]):
+        batches = TableFile(tmp_path / "t.csv", columns).scan()
+        read = [{name: rows.numbers(name) for name in columns} for rows in batches]
+        assert len(read) > 1
+        assert [value for batch in read for value in batch["urine"]] == [urine] * 13
+
+
+@pytest.mark.parametrize(
+    ("name", "pattern", "replacement", "message"),
+    [
+        ("stays.csv", "0017", "1E+11", r"'1E\+11' is an id that a spreadsheet has rounded"),
+        ("stays.csv", "0042", "1.23E11", "a spreadsheet has rounded"),
+        ("stays.csv", "F,,8", "M,,8", "row 3, column mrn: '0017' .* another sex"),
+        ("stays.csv", "0108", "0042", "row 5, column mrn: '0042' .* another born"),
+        ("stays.csv", r"\d\d:\d\d", "00:00:00", "column icu_in: .* has no time of day"),
+        ("stays.csv", r"\d\d:\d\d(?=,19)", "23:59", "column icu_out: .* has no time of day"),
+        ("vitals.csv", r"\d\d:\d\d", "00:00", "vitals.csv: charted has no time of day"),
+        ("stays.csv", "2024-01-15 08:30", "1970-01-01 01:00", "row 2, .* over 10 years from"),
+        ("stays.csv", "2024-01-17 14:00", "2099-12-31 12:00", "row 2, .* over 10 years from"),
+        ("vitals.csv", r"\d+(?=,[\d.]*\n)", "15", "'systolic' in .* unlike systolic_bp in mmHg"),
+    ],
+)
+def test_a_misleading_export_is_refused(export, name, pattern, replacement, message):
+    with pytest.raises(UserError, match=message):
+        export.edit(name, pattern, replacement).prepare()
+
+
+def test_ages_must_be_one_persons(export):
+    export.edit("mapping.yaml", "  birth_date: born\n", "").map_column("age", 50, E02=55)
+    assert export.stays()["E02"]["age"] == 55
+    with pytest.raises(UserError, match=r"'0017' .* another my_age"):
+        export.edit("stays.csv", ",55", ",81").prepare()
+
+
+def test_diagnoses_are_not_shared_between_patients(export):
+    export.map_column("admission_id", "E01")
+    export.edit("mapping.yaml", r"(diagnoses\.csv,?\s+)stay_id", r"\1admission_id")
+    with pytest.raises(UserError, match="'E01' belongs to several patients"):
+        export.prepare()
+
+
+def test_a_few_times_at_midnight_are_times(export):
+    stays = export.edit("stays.csv", "08:30|06:00|13:15", "00:00").stays()
+    assert stays["E01"]["outcome"] == "return"
+
+
+@pytest.mark.parametrize("day", ["1899-12-31", "1930-01-01", "2000-01-01", "4712-12-31"])
+def test_a_placeholder_death_is_a_blank_with_a_note(export, clean, day):
+    manifest = export.edit("stays.csv", ",,", f",{day},").prepare().manifest
+    assert manifest.fingerprint == clean.fingerprint
+    assert manifest.notes == ("Placeholder dates in died, read as blanks: 6.",)
+
+
+def test_a_saturation_may_be_a_fraction(export):
+    export.edit("mapping.yaml", "heart_rate: pulse", "oxygen_saturation: pulse")
+    stays = export.edit("vitals.csv", ",96,", ",0.96,").stays()
+    assert stays["E01"]["oxygen_saturation"][-1] == pytest.approx(98)
+
+
+def test_a_unit_that_only_many_stays_reveal_must_be_stated(export):
+    export.edit("mapping.yaml", "systolic_bp: systolic", "weight: systolic")
+    export.edit("vitals.csv", r"\d+(?=,[\d.]*\n)", "180")
+    assert 180 in export.stays()["E01"]["weight"]
+    rows = (f"X{n},X{n},2024-01-01 08:00,2024-01-02 09:00,,,,,\n" for n in range(30))
+    with pytest.raises(UserError, match=r"unlike weight in kg.* lb"):
+        export.edit("stays.csv", r"\Z", "".join(rows)).prepare()
+    export.edit("mapping.yaml", "weight: systolic", "weight: {name: systolic, unit: kg}")
+    assert 180 in export.stays()["E01"]["weight"]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["55%", "30 %"],
+        ["<0.01", "<0.01", "2"],
+        ["72 kg", "80kg"],
+        ["$120"],
+        ["1.2 H", "0.4 L"],
+        ["negative", "negative", "2.4"],
+    ],
+    ids="/".join,
+)
+def test_amounts_never_become_categories(export, cells):
+    with pytest.raises(UserError, match=f"column sofa: '{re.escape(cells[0])}' is not a number"):
+        column_of(export, cells).prepare()
+
+
+@pytest.mark.parametrize("cells", [["<65", ">=65"], ["3a", "3b", "4"], ["4 West", "5 West"]])
+def test_bands_and_names_stay_categories(export, cells):
+    assert column_of(export, cells).prepare().manifest.static[-1].categories == tuple(cells)
