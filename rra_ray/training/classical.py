@@ -1,6 +1,5 @@
 """Fitting a classical model to each fold, in one step."""
 
-import io
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,6 +11,7 @@ from rra_ray.data.features import Array, Features, select_columns
 from rra_ray.data.folds import Fold
 from rra_ray.data.schema import Schema
 from rra_ray.models.build import resolve
+from rra_ray.models.classical import stored
 from rra_ray.models.classical.classifier import Classifier, Sample
 from rra_ray.models.classical.summaries import Summariser
 from rra_ray.models.codes import read_code_vectors
@@ -59,11 +59,7 @@ class ClassicalLearner:
         return _risks(self._fitted[fold], self._summaries[rows[self._shard.owns(rows)]])
 
     def export(self, fold: int) -> bytes:
-        arrays: dict[str, Any] = {"classifier": np.frombuffer(self._fitted[fold].dumps(), np.uint8)}
-        if self._summarise.code_vectors is not None:
-            arrays["code_vectors"] = self._summarise.code_vectors
-        np.savez(file := io.BytesIO(), allow_pickle=False, **arrays)
-        return file.getvalue()
+        return stored.dumps(self._fitted[fold], self._summarise.code_vectors)
 
     def state(self, fold: int) -> Any:
         """A fold has either finished or not begun."""
@@ -74,9 +70,8 @@ class ClassicalLearner:
 
 class ClassicalPredictor:
     def __init__(self, settings: TrialSettings, schema: Schema, weights: bytes) -> None:
-        arrays = dict(np.load(io.BytesIO(weights), allow_pickle=False))
-        self._classifier = resolve(settings.model.kind).loads(arrays["classifier"].tobytes())
-        self._summarise = Summariser(settings, schema, arrays.get("code_vectors"))
+        self._classifier, code_vectors = stored.loads(settings.model.kind, weights)
+        self._summarise = Summariser(settings, schema, code_vectors)
 
     def __call__(self, features: Features[Array]) -> Array:
         return _risks(self._classifier, self._summarise(features))

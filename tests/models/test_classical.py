@@ -1,20 +1,26 @@
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
-from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
+from sklearn.naive_bayes import GaussianNB
+from sklearn.preprocessing import StandardScaler
 
 from rra_ray.config.kinds import KINDS
 from rra_ray.config.model import ModelSettings
 from rra_ray.config.train import TrialSettings
 from rra_ray.data.features import encode
 from rra_ray.errors import UserError
+from rra_ray.models.classical import stored
 from rra_ray.models.classical.classifier import Sample
 from rra_ray.models.classical.forest import Forest
 from rra_ray.models.classical.scaled import Scaled
+from rra_ray.study.study import Study
 from rra_ray.training.classical import training_summariser
 from rra_ray.training.learner import load_predictor
 from tests.models.zoo import job_for, train, validation_risks
@@ -83,8 +89,7 @@ def test_scaling_sees_only_the_folds_training_stays(simulated, tmp_path):
     run = train(simulated, job)
     ages = simulated.read("development")["age"].to_numpy()
     for index, fold in enumerate(run._folds):
-        scaler = run.learner._fitted[index].scaler
-        assert scaler.mean_[0] == pytest.approx(ages[fold.train].mean())
+        assert run.learner._fitted[index].mean[0] == pytest.approx(ages[fold.train].mean())
 
 
 @pytest.mark.parametrize("kind", CLASSICAL_MODELS)
@@ -99,23 +104,61 @@ def test_unknown_ages_are_scored_and_a_damaged_file_is_refused(simulated, tmp_pa
         load_predictor(job.settings, job.schema, weights[:-50])
 
 
-@pytest.mark.parametrize(("field", "value"), [("children_left", 10**6), ("feature", 4)])
-def test_a_tree_that_points_out_of_bounds_is_not_loaded(field, value):
-    sample = Sample(np.eye(4, dtype="f").repeat(5, 0), np.arange(20) // 10, np.ones(20))
-    forest = Forest.fit(ModelSettings(trees=1, min_leaf=1), sample, 0)
-    getattr(forest.trees[0].tree_, field)[0] = value
-    with pytest.raises(ValueError, match="points outside"):
-        Forest.loads(forest.dumps())
+def random_sample(seed, stays=1100):
+    """Numbers with ties, and a column whose being unknown says something."""
+    generator = np.random.default_rng(seed)
+    summaries = generator.normal(size=(stays, 5)).round(1).astype("f")
+    labels = (summaries.sum(1) + generator.normal(size=stays) > 1).astype(int)
+    summaries[generator.random(stays) < 0.1 + 0.2 * labels, 0] = np.nan
+    return Sample(summaries, labels)
 
 
-def test_an_estimator_of_another_kind_is_not_loaded():
-    sample = Sample(np.eye(4, dtype="f").repeat(5, 0), np.arange(20) // 10)
-    model = Scaled.fit(ModelSettings(kind="logistic"), sample, 0)
-    with pytest.raises(ValueError, match="does not fit"):
-        Scaled.loads(replace(model, scaler=CountVectorizer(input="filename")).dumps())
+@pytest.mark.parametrize("seed", range(3))
+def test_a_forests_arrays_vote_as_scikit_learn_does(seed):
+    sample, others = random_sample(seed, 200), random_sample(seed + 9).summaries
+    others[::7, 1] = np.nan
+    peer = RandomForestClassifier(35, random_state=seed).fit(sample.summaries, sample.labels)
+    votes = 35 * peer.predict_proba(others)[:, 1]
+    logits = Forest.of_trees([tree.tree_ for tree in peer.estimators_]).logits(others)
+    np.testing.assert_allclose(logits, np.log((votes + 0.5) / (35.5 - votes)), atol=1e-9)
+
+
+@pytest.mark.parametrize("peer", [LogisticRegression(), GaussianNB()], ids=repr)
+def test_a_polynomial_gives_scikit_learns_log_odds(peer):
+    sample = random_sample(0)
+    scaler = StandardScaler().fit(summaries := 3 * sample.summaries.astype(float) + 7)
+    scores = np.nan_to_num(scaler.transform(summaries))
+    expected = np.diff(peer.fit(scores, sample.labels).predict_log_proba(scores))[:, 0]
+    expected = np.arcsinh(expected) if isinstance(peer, GaussianNB) else expected
+    logits = Scaled.of_estimator(scaler, peer).logits(summaries)
+    np.testing.assert_allclose(logits, expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("child", [0, 10**6])
+def test_a_tree_that_leads_in_a_circle_or_nowhere_is_not_loaded(child):
+    forest = Forest.fit(ModelSettings(trees=1), random_sample(0), 0)
+    forest.children[1, 0] = child
+    with pytest.raises(ValueError, match="points backwards or outside"):
+        replace(forest)
+
+
+@pytest.mark.parametrize("kind", ["logistic", "naive_bayes", "random_forest", "svm"])
+def test_old_and_new_files_are_read_without_scikit_learn(kind, monkeypatch):
+    study = Study(Path(__file__).parents[1] / "stored/version-1-stack/study")
+    run = study.runs[f"{kind}-000/seed-0"]
+    settings, schema = study.settings(run), study.manifest.columns
+    expected = study.predictions.query(f"trial == '{run.trial}' and split == 'test' and fold == 0")
+    stays = study.dataset().read("test")
+    summaries = training_summariser(settings, schema)(encode(stays, schema, settings.inputs))
+    for name in ["skops", *(name for name in sys.modules if name.startswith(("sklearn", "skops")))]:
+        monkeypatch.setitem(sys.modules, name, None)
+    old, _ = stored.loads(kind, study.folder(run).weights(0).read_bytes())
+    new, _ = stored.loads(kind, stored.dumps(old, None))
+    risks = expected.set_index("stay_id").risk[stays["stay_id"].to_pylist()]
+    np.testing.assert_allclose(1 / (1 + np.exp(-new.logits(summaries))), risks, atol=1e-5)
 
 
 def test_networks_import_no_classical_library():
     code = "import sys, rra_ray.training.worker; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert "torch" in modules and not {"sklearn", "skops", "lightgbm"} & set(modules)
+    assert "torch" in modules and not {"sklearn", "lightgbm"} & set(modules)

@@ -1,4 +1,4 @@
-"""LightGBM, stored in its own text format."""
+"""LightGBM, kept in the text format that its releases share."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -11,9 +11,13 @@ from rra_ray.data.features import Array
 from rra_ray.models.classical.classifier import Sample
 
 
-@dataclass(frozen=True)
+@dataclass
 class Boosting:
-    booster: lightgbm.Booster
+    text: Array
+    """Its bytes."""
+
+    def __post_init__(self) -> None:
+        self._booster = lightgbm.Booster(model_str=self.text.tobytes().decode())
 
     @classmethod
     def fit(cls, settings: ModelSettings, sample: Sample, seed: int) -> Self:
@@ -31,14 +35,8 @@ class Boosting:
             "verbosity": -1,
         }
         stays = lightgbm.Dataset(sample.summaries, sample.labels, weight=sample.weights)
-        return cls(lightgbm.train(options, stays, settings.trees))
+        booster = lightgbm.train(options, stays, settings.trees, keep_training_booster=True)
+        return cls(np.frombuffer(booster.model_to_string().encode(), np.uint8))
 
     def logits(self, summaries: Array) -> Array:
-        return np.asarray(self.booster.predict(summaries, raw_score=True))
-
-    def dumps(self) -> bytes:
-        return self.booster.model_to_string().encode()
-
-    @classmethod
-    def loads(cls, content: bytes) -> Self:
-        return cls(lightgbm.Booster(model_str=content.decode()))
+        return np.asarray(self._booster.predict(summaries, raw_score=True))

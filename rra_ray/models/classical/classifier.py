@@ -18,12 +18,10 @@ class Sample:
 
 
 class Classifier(Protocol):
+    """A dataclass whose fields are plain arrays. They are its stored form, as a library's own
+    objects would not load in the library's next release."""
+
     @classmethod
     def fit(cls, settings: ModelSettings, sample: Sample, seed: int) -> Self: ...
 
     def logits(self, summaries: Array) -> Array: ...
-
-    def dumps(self) -> bytes: ...
-
-    @classmethod
-    def loads(cls, content: bytes) -> Self: ...
