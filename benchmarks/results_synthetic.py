@@ -8,7 +8,7 @@ from rra_ray.config.space import SearchSpace
 from rra_ray.data.folds import FoldPlan, StayIndex
 from rra_ray.parquet import parquet_bytes
 from rra_ray.storage import write_atomically
-from rra_ray.study import final_model
+from rra_ray.study import final_fit
 from rra_ray.study.identity import describe_study, write_study
 from rra_ray.study.plan import planned_runs
 from rra_ray.study.run import Epoch
@@ -61,7 +61,7 @@ def synthetic_study(path, dataset, *, variants=5, trials=20, **model):
         write_atomically(job.folder.weights(0), weights)
         return 1
 
-    final_model.build_model(study, retrain)
+    final_fit.build_model(study, retrain)
     return study
 
 

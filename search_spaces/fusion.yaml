@@ -15,4 +15,5 @@ search:
   train.lr: {loguniform: [1e-4, 3e-3]}
 trials: 12 # per variant
 asha: {grace_epochs: 4, reduction_factor: 3}
+refit: true # retrain the winner on all development stays, with Ray Train's DDP
 demo: {stays: 800, trials: 3, train.max_epochs: 6, asha.grace_epochs: 2}

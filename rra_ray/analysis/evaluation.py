@@ -22,7 +22,7 @@ from rra_ray.study.compatibility import check_compatible
 from rra_ray.study.held_out import TEST, HeldOut, Record
 from rra_ray.study.lock import CheckLock
 from rra_ray.study.scoring import score, score_final
-from rra_ray.study.selection import ranked_trials, require_card, selection_stamp
+from rra_ray.study.selection import evaluation_stamp, ranked_trials, require_card
 from rra_ray.study.study import Study
 from rra_ray.study.uses import log_use
 
@@ -49,7 +49,7 @@ def score_held_out(
 
 def _test_split(study: Study) -> _Target:
     dataset = study.dataset()
-    record = Record(selection=selection_stamp(study), title="test split")
+    record = Record(selection=evaluation_stamp(study), title="test split")
     return _Target(HeldOut(study, TEST), record, dataset, _labelled(dataset.read("test")), True)
 
 
@@ -69,7 +69,7 @@ def _other_data(study: Study, dataset: Dataset) -> _Target:
             "and are left out."
         )
     record = Record(
-        selection=selection_stamp(study),
+        selection=evaluation_stamp(study),
         title=f"{'other' if reason else 'external'} dataset {dataset.path.name}",
         external=not reason,
         caveats=tuple(caveats),
@@ -128,8 +128,7 @@ def _score(
         write_atomically(files.fold_risks(run), parquet_bytes(table))
     described = stays.select(described_columns(target.dataset.manifest)).to_pandas()
     files.write("stays", described)
-    calibrated = card.calibration(final)
-    files.write("final", described[list(INDEX_COLUMNS)].assign(raw=final, risk=calibrated))
+    files.write("final", described[list(INDEX_COLUMNS)].assign(risk=final))
     if outside is not None:
         files.write("scores", outside)
     write_atomically(files.record_file, target.record.model_dump_json(indent=2))

@@ -19,7 +19,7 @@ from rra_ray.stats.metrics import Ranking, metrics
 from rra_ray.storage import Location
 from rra_ray.study.held_out import TEST, HeldOut
 from rra_ray.study.run import Run, Trial
-from rra_ray.study.selection import ranked_trials
+from rra_ray.study.selection import ranked_trials, require_card
 from rra_ray.study.study import Study
 
 FINAL_MODEL = "final model"
@@ -39,7 +39,7 @@ class Findings:
     runs: Arms
     """For each variant, the runs whose folds are its fits."""
     final: Evidence | None = None
-    """The final model's uncalibrated risks, then any outside scores."""
+    """The final model's risks, then any outside scores."""
     caveats: Sequence[str] = field(default_factory=tuple)
 
     @property
@@ -127,7 +127,7 @@ def held_out_findings(files: HeldOut) -> Findings:
     runs = _paired_runs([ranked_trials(files.study)])
     evidence = _line_up(stays, runs, files.fold_risks, lambda run, fold: 0, scores)
     whole = [Fit(stays.rows, 0, 0)]
-    risks = {FINAL_MODEL: [files.read("final")["raw"].to_numpy()]}
+    risks = {FINAL_MODEL: [files.read("final")["risk"].to_numpy()]}
     final = Evidence(stays, whole, risks | _outside(stays, whole, scores, risks))
     kind: Kind = "test" if files.name == TEST else "other"
     caveats = [
@@ -135,7 +135,7 @@ def held_out_findings(files: HeldOut) -> Findings:
         for name, (ranking,) in final.rankings.items()
         if name != FINAL_MODEL and ranking.auc < 0.5
     ]
-    caveats = [*record.caveats, *caveats]
+    caveats = [*require_card(files.study).caveats, *record.caveats, *caveats]
     return Findings(files.study, files.name, kind, record.title, evidence, runs, final, caveats)
 
 

@@ -17,9 +17,9 @@ def predict_risks(study: Study, dataset: Dataset) -> pd.DataFrame:
     """A row a stay, with what to know before using the risks in `attrs["caveats"]`."""
     card = require_card(study)
     inputs = [member.settings.inputs for member in card.members]
-    caveats = check_compatible(study.manifest, dataset, inputs)
+    caveats = card.caveats + check_compatible(study.manifest, dataset, inputs)
     stays = dataset.read()
-    risks = card.calibration(score_final(study, card, stays))
+    risks = score_final(study, card, stays)
     overlap = Overlap(study, dataset)
     if trained := overlap.trained_on(stays).sum():
         caveats.append(

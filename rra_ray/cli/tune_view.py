@@ -129,7 +129,7 @@ def show_results(study: Study) -> None:
     console.print(
         "These figures are optimistic: the same stays chose the epoch, threshold and trial.\n"
         f"Trials: {', '.join(f'{count} {name}' for name, count in sorted(counts.items()))}.\n"
-        f"Final model: {card.description}, retrained on all development stays.\n"
+        f"Final model: {card.description}, {card.origin}.\n"
         f"Report: {shell_word(study.files.report_page)}\n\n"
         f"Next:\n  tensorboard --logdir {folder}{note}\n"
         f"  rra-ray explain {folder}{trust}\n"

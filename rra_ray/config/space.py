@@ -89,7 +89,7 @@ class SearchSpace(TrialSettings):
     asha: Asha | None = None
     final: Literal["best", "stack"] = "best"
     """The study's model: the best trial, or every variant's best trial combined."""
-    refit: bool = True
+    refit: bool = False
     """Retrain the final model on all development stays; otherwise it averages the fold models."""
 
     def searched_in(self, variant: str) -> dict[str, Distribution]:

@@ -13,9 +13,9 @@ from rra_ray.analysis.findings import (
 )
 from rra_ray.analysis.verdict import listed
 from rra_ray.stats.intervals import MIN_PATIENTS
-from rra_ray.study.final_model import ModelCard
+from rra_ray.study.final_model import ModelCard, current_card
 from rra_ray.study.held_out import held_out_sets
-from rra_ray.study.selection import current_card, selection_stamp
+from rra_ray.study.selection import evaluation_stamp, selection_stamp
 from rra_ray.study.study import Study
 
 
@@ -50,7 +50,9 @@ def gather(study: Study) -> Material:
     stamp, stays = selection_stamp(study), development_stays(study)
     card, validation = current_card(study), validation_findings(study, stays)
     sets, explanation = held_out_sets(study), read_explanation(study)
-    current = [files for files in sets if card and files.record.selection == stamp]
+    current = [
+        files for files in sets if card and files.record.selection == evaluation_stamp(study)
+    ]
     warnings = [
         f"The study has changed since the {files.record.title} was scored, so those results are "
         "left out. Run rra-ray evaluate again."
@@ -60,6 +62,8 @@ def gather(study: Study) -> Material:
     if explanation and explanation.selection != stamp:
         explanation = None
         warnings.append("The study has changed since it was explained. Run rra-ray explain again.")
+    if card and not current:
+        warnings += card.caveats
     if card is None:
         warnings.append("The study is unfinished: it has no final model for its best trial.")
     if failed := [name for name in study.space.variants if name not in validation.runs]:

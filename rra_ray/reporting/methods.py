@@ -151,20 +151,28 @@ def _output(material: Material) -> str:
         return "No final model has been fitted yet."
     rule = card.settings.train.threshold
     how = (
-        f"maximised {_RULES[rule]} on them"
+        f"at the thresholds that maximised their {_RULES[rule]}"
         if isinstance(rule, str)
-        else f"is the calibrated value of {rule:g}, which was set beforehand"
+        else f"at an uncalibrated risk of {rule:g}, which was set beforehand"
     )
-    words = f"The final model, {card.description}, was retrained on all development stays."
+    words = f"The final model, {card.description}, was {card.origin}."
     if card.stacked or card.left_out:
         words += " Each variant's best trial was given a weight, fitted to the out-of-fold logits."
     if card.left_out:
         words += f" A small weight ruled out {listed(card.left_out)}."
     if card.stacked:
         words += " The stack is the weighted mean of its members' logits."
+    if card.caveats:
+        return (
+            f"{words} Its calibration and its threshold of {card.threshold:.3f} were fitted to the "
+            "pooled out-of-fold risks."
+        )
     return (
-        f"{words} Its risks were recalibrated by a logistic regression on the out-of-fold risks, "
-        f"and its threshold of {card.threshold:.3f} {how}."
+        f"{words} Each fold's model was calibrated by a logistic regression on its validation "
+        "stays. The final model was calibrated likewise on those out-of-fold logits, adjusted for "
+        "how it differed from the fold models on development stays. Its threshold of "
+        f"{card.threshold:.3f} was set to flag the share of stays that the fold models flagged "
+        f"{how}."
     )
 
 

@@ -13,7 +13,7 @@ from rra_ray.reporting.variants import differences_table, title
 from rra_ray.stats.curves import calibration_curve, decision_curve
 from rra_ray.stats.performance import Performance, operating_thresholds
 from rra_ray.stats.small_cells import MIN_CELL, is_small
-from rra_ray.study.final_model import ModelCard
+from rra_ray.study.final_model import ModelCard, development_risks
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,6 @@ class Scored:
     """One risk a stay: the final model's, or on development stays its members' out of fold."""
 
     findings: Findings
-    raw: Array
     risks: Array
 
     @property
@@ -31,10 +30,9 @@ class Scored:
 
 def scored_by(findings: Findings, card: ModelCard) -> Scored:
     if findings.final:
-        raw = findings.final.risks[FINAL_MODEL][0]
-    else:
-        raw = card.combine(lambda _, member: findings.out_of_fold(member.variant))
-    return Scored(findings, raw, card.calibration(raw))
+        return Scored(findings, findings.final.risks[FINAL_MODEL][0])
+    risks = development_risks(findings.study, card)
+    return Scored(findings, risks[findings.stays.frame["stay_id"]].to_numpy())
 
 
 def scored_sets(material: Material, card: ModelCard) -> list[Scored]:
@@ -45,10 +43,10 @@ def model_blocks(material: Material, sensitivity: float, specificity: float) -> 
     if not (card := material.card):
         return
     yield Text(
-        f"The final model is {card.description}, chosen on the validation folds and retrained on "
-        "all development stays. Its calibration and thresholds come from its out-of-fold risks. "
-        "Rows marked optimistic describe those same risks, ranked together, so their calibration "
-        "is good by construction."
+        f"The final model is {card.description}, chosen on the validation folds and "
+        f"{card.origin}. Its calibration and thresholds come from the development stays. "
+        "Rows marked optimistic describe the fold models on their own validation stays, each "
+        "calibrated on those stays, so their calibration is good by construction."
     )
     if card.stacked:
         yield Text(
@@ -109,12 +107,8 @@ def _operating_points(sets: Sequence[Scored], thresholds: dict[str, float]) -> T
 
 def _charts(scored: Scored) -> Iterator[Chart]:
     labels, name = scored.findings.stays.labels, scored.findings.name
-    curves = {
-        "calibrated": calibration_curve(labels, scored.risks),
-        "as trained": calibration_curve(labels, scored.raw),
-    }
     note = "Each point is a group of stays with similar risks."
-    draw = partial(charts.calibration, curves)
+    draw = partial(charts.calibration, *calibration_curve(labels, scored.risks))
     yield Chart(f"calibration-{name}", f"Calibration, {scored.title}", draw, note)
     draw = partial(charts.decision, *decision_curve(labels, scored.risks), float(labels.mean()))
     note = "The model helps at the thresholds where its curve lies above both others."

@@ -1,7 +1,5 @@
 """Figures of the final model."""
 
-from collections.abc import Mapping
-
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -10,14 +8,12 @@ from rra_ray.reporting.canvas import COLOURS, GREY, legend, single
 from rra_ray.stats.curves import net_benefit
 
 
-def calibration(curves: Mapping[str, tuple[Array, Array]]) -> Figure:
+def calibration(risks: Array, rates: Array) -> Figure:
     figure, axes = single()
-    top = min(1.0, 1.1 * float(np.max(np.hstack(list(curves.values())))))
+    top = min(1.0, 1.1 * float(np.max([risks, rates])))
     axes.plot([0, top], [0, top], "--", color=GREY, linewidth=1)
-    for (name, (risks, rates)), colour in zip(curves.items(), COLOURS, strict=False):
-        axes.plot(risks, rates, "o-", color=colour, label=name, markersize=4, clip_on=False)
+    axes.plot(risks, rates, "o-", color=COLOURS[0], markersize=4, clip_on=False)
     axes.set(xlabel="Mean predicted risk", ylabel="Observed rate", xlim=(0, top), ylim=(0, top))
-    legend(axes, "upper left")
     return figure
 
 

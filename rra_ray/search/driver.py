@@ -21,7 +21,7 @@ from rra_ray.search.request import Preview, Request
 from rra_ray.search.shards import Shards
 from rra_ray.search.tune_adapter import TuneAdapter
 from rra_ray.search.worker_pool import WorkerGroupPool
-from rra_ray.study import final_model
+from rra_ray.study import final_fit, final_model
 from rra_ray.study.progress import Status, search_status
 from rra_ray.study.run import Run
 from rra_ray.study.run_store import RunStore
@@ -56,7 +56,7 @@ class Driver:
             where = CLASSICAL if classical else self._trials
             TuneAdapter(schedule, self._pool, where, partial(self._report, schedule, where)).fit()
         if study.winner and not final_model.is_current(study):
-            final_model.build_model(study, self._retrain)
+            final_fit.build_model(study, self._retrain)
         return None
 
     @cached_property

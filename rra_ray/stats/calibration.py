@@ -1,6 +1,7 @@
 """Logistic recalibration: a slope and an intercept on the logit of a risk."""
 
-from typing import Self
+from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.optimize import minimize
@@ -10,6 +11,13 @@ from rra_ray.config.base import Settings
 from rra_ray.data.features import Array
 
 _MIN_SLOPE = 1e-3
+# A small fold cannot tell its own slope, so it leans on the others': a prior sd of 30%.
+_PULL_TO_COMMON_SLOPE = 10
+
+
+class Scores(NamedTuple):
+    labels: Array
+    logits: Array
 
 
 def safe_logit(risks: Array) -> Array:
@@ -38,13 +46,73 @@ def logistic_slopes(labels: Array, logits_NM: Array, pull: float = 0.0) -> tuple
 
 
 class Calibration(Settings):
-    slope: float
-    intercept: float
+    slope: float = 1.0
+    intercept: float = 0.0
 
     @classmethod
-    def fit(cls, labels: Array, risks: Array) -> Self:
-        (slope,), intercept = logistic_slopes(labels, safe_logit(risks)[:, None])
-        return cls(slope=slope, intercept=intercept)
+    def standardising(cls, logits: Array) -> Self:
+        sd = float(logits.std()) if np.ptp(logits) else 1.0
+        return cls(slope=1 / sd, intercept=-float(logits.mean()) / sd)
 
-    def __call__(self, risks: Array) -> Array:
-        return np.asarray(expit(self.slope * safe_logit(risks) + self.intercept))
+    @classmethod
+    def matching(cls, logits: Array, target: Array) -> Self:
+        """Gives `logits` the mean and the spread of `target`."""
+        return cls.standardising(logits).then(float(target.std()), float(target.mean()))
+
+    @classmethod
+    def fit(cls, labels: Array, logits: Array) -> Self:
+        # A briefly trained network's logits can differ only in their third digit.
+        standard = cls.standardising(logits)
+        (slope,), intercept = logistic_slopes(labels, standard.logits(logits)[:, None])
+        # A slope that cannot be told from zero is likelier small than nothing.
+        error = (len(labels) * labels.var()) ** -0.5
+        return standard.then(max(slope, error / 2), intercept)
+
+    def then(self, slope: float, intercept: float = 0.0) -> Self:
+        return type(self)(slope=slope * self.slope, intercept=slope * self.intercept + intercept)
+
+    def logits(self, logits: Array) -> Array:
+        return self.slope * logits + self.intercept
+
+    def risks(self, logits: Array) -> Array:
+        return np.asarray(expit(self.logits(logits)))
+
+
+def calibrate_folds(folds: Sequence[Scores]) -> list[Calibration]:
+    """One for each fold's model, since folds that stop at different epochs share no scale."""
+    standards = [Calibration.standardising(fold.logits) for fold in folds]
+    common = Calibration.fit(*pooled(folds, standards))
+    calibrations = []
+    for fold, standard in zip(folds, standards, strict=True):
+        start = standard.then(common.slope)
+        column = start.logits(fold.logits)[:, None]
+        (slope,), intercept = logistic_slopes(fold.labels, column, _PULL_TO_COMMON_SLOPE)
+        calibrations.append(start.then(slope, intercept))
+    return calibrations
+
+
+def pooled(folds: Sequence[Scores], calibrations: Sequence[Calibration]) -> Scores:
+    logits = [own.logits(fold.logits) for fold, own in zip(folds, calibrations, strict=True)]
+    return Scores(np.concatenate([fold.labels for fold in folds]), np.concatenate(logits))
+
+
+def as_if_unseen(final: Scores, folds: Scores, validation: Scores) -> Scores:
+    """The logits that a model trained on every stay would give to new ones.
+
+    They are the fold models' `validation` logits, moved by as much as the `final` model differs
+    from the `folds`' models on stays that both were trained on: quantile by quantile, in each
+    class. The more the fold models overfit, the less that difference says, and the less it counts.
+    """
+    scale = Calibration.matching(final.logits, folds.logits)
+    final = Scores(final.labels, scale.logits(final.logits))
+    levels = [(np.arange(count) + 0.5) / count for count in np.bincount(validation.labels)]
+    own, seen, unseen = (
+        [np.quantile(one.logits[one.labels == label], levels[label]) for label in (0, 1)]
+        for one in (final, folds, validation)
+    )
+    optimism = seen[1].mean() - seen[0].mean() - unseen[1].mean() + unseen[0].mean()
+    variance = np.mean([logits.var() for logits in unseen])
+    # Half as much where training stays' classes lie half an sd further apart than new stays'.
+    weight = variance / (variance + 4 * optimism**2) if variance else 0
+    moved = np.concatenate(unseen) + weight * (np.concatenate(own) - np.concatenate(seen))
+    return Scores(np.sort(validation.labels), (moved - scale.intercept) / (scale.slope or 1))

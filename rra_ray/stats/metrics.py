@@ -51,9 +51,15 @@ class Ranking:
             "macro_f1": f1 + _ratio(2 * self.rejections, 2 * self.rejections + errors),
             "youden": self.recall + self.specificity,
         }[rule]
-        best = 1 + int(merit[1:].argmax())
-        # Halfway to the next risk, so that rounding in a file moves no stay across it.
-        return float(self.thresholds[best : best + 2].mean())
+        return self._below(1 + int(merit[1:].argmax()))
+
+    def threshold_flagging(self, share: float) -> float:
+        flagged = self.hits + self.false_alarms
+        return min(1.0, self._below(int(np.abs(flagged - share * flagged[-1]).argmin())))
+
+    def _below(self, point: int) -> float:
+        """Halfway to the next risk, so that rounding in a file moves no stay across it."""
+        return float(self.thresholds[point : point + 2].mean())
 
     def at(self, threshold: float) -> dict[str, float]:
         point = np.count_nonzero(self.thresholds >= threshold) - 1

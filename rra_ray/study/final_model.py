@@ -1,27 +1,21 @@
-"""The study's model: the chosen trials retrained, with a calibration and threshold from folds."""
+"""The record of a study's model: its members, their calibrations and its threshold."""
 
-from collections.abc import Callable
-from statistics import median
+from hashlib import sha256
 
 import numpy as np
+import pandas as pd
 from pydantic import BaseModel
 
 from rra_ray.config.base import Settings
 from rra_ray.config.train import TrialSettings
-from rra_ray.data.features import Array
 from rra_ray.errors import UserError
 from rra_ray.stats.calibration import Calibration
-from rra_ray.stats.metrics import Ranking
-from rra_ray.storage import Location, check_format, remove_folder, write_atomically
+from rra_ray.storage import Location, check_format
 from rra_ray.study import stack
 from rra_ray.study.records import read_record
-from rra_ray.study.run import Trial
 from rra_ray.study.study import Study
-from rra_ray.training.job import Job, RunFolder
 
-FORMAT_VERSION = 1
-Retrain = Callable[[str, Job], int]
-"""Carries out the named trial's job, and returns on how many workers."""
+FORMAT_VERSION = 2
 
 
 class _Versioned(BaseModel):
@@ -29,28 +23,32 @@ class _Versioned(BaseModel):
 
 
 class Member(Settings):
-    """One retrained trial."""
+    """One trial: retrained, or as its fold models."""
 
     trial: str
     variant: str
     settings: TrialSettings
-    epochs: int
-    workers: int
+    epochs: int | None = None
+    workers: int | None = None
+    """With `epochs`, those of the retraining."""
     weight: float = 1.0
+    fits: tuple[Calibration, ...] = (Calibration(),)
+    """For each file of weights. The member's logit is the mean of theirs."""
 
 
 class ModelCard(Member):
-    """`model/model.json`: the member with the best validation AUC, and any stacked with it."""
+    """The member with the best validation AUC, and any stacked with it."""
 
     format_version: int = FORMAT_VERSION
     label: str
     simulated: bool
+    refit: bool = True
     stacked: tuple[Member, ...] = ()
     left_out: tuple[str, ...] = ()
     """Trials that would have added nothing to the stack."""
     calibration: Calibration
+    """From the weighted mean of the members' logits to a risk."""
     threshold: float
-    """Chosen on out-of-fold risks, as in the tables, then carried to the calibrated scale."""
 
     @property
     def members(self) -> tuple[Member, ...]:
@@ -63,81 +61,57 @@ class ModelCard(Member):
         parts = (f"{own.variant} (trial {own.trial}, {own.weight:.0%})" for own in self.members)
         return f"a stack of {', '.join(parts)}"
 
-    def combine(self, risks_of: Callable[[int, Member], Array]) -> Array:
-        """Uncalibrated risks, from those of each member."""
-        risks = [risks_of(place, member) for place, member in enumerate(self.members)]
-        return stack.combine([member.weight for member in self.members], risks)
+    @property
+    def origin(self) -> str:
+        if self.refit:
+            return "retrained on all development stays"
+        return f"averaged over {len(self.fits)} fold models"
 
+    @property
+    def caveats(self) -> list[str]:
+        return [
+            "This model was stored by rra-ray 0.1, whose calibration and threshold can be far off. "
+            "Run the study's `rra-ray tune` again to mend them; no trial is trained again."
+        ] * (self.format_version == 1)
 
-def weights_file(study: Study, place: int = 0) -> Location:
-    return study.path / "model" / (f"stacked-{place}.weights" if place else "model.weights")
+    @property
+    def stamp(self) -> str:
+        """Tells its stored risks from another model's. Format 1 recorded none with them."""
+        identity = repr((self.calibration.slope, self.calibration.intercept, self.threshold))
+        return sha256(identity.encode()).hexdigest() * (self.format_version > 1)
+
+    def weights(self, study: Study, place: int) -> list[Location]:
+        fits = [None] if self.refit else range(len(self.fits))
+        return [study.files.model_weights(place, fit) for fit in fits]
 
 
 def read_card(study: Study) -> ModelCard:
-    file = _card_file(study)
+    file = study.files.model_card
     if not file.exists():
         raise UserError(f"{study.path} has no final model yet; run its `rra-ray tune` again.")
     check_format(read_record(_Versioned, file).format_version, FORMAT_VERSION, file)
     return read_record(ModelCard, file)
 
 
-def is_current(study: Study) -> bool:
-    if not _card_file(study).exists():
-        return False
+def current_card(study: Study) -> ModelCard | None:
+    """The model, if it was made from the trials that lead now."""
+    if not study.files.model_card.exists():
+        return None
     card = read_card(study)
     weighed = {*card.left_out, *(member.trial for member in card.members)}
-    return weighed == {trial.first.trial for trial in stack.candidates(study)}
+    return card if weighed == {trial.first.trial for trial in stack.candidates(study)} else None
 
 
-def build_model(study: Study, retrain: Retrain) -> None:
-    trials, weights = zip(*stack.weighted_trials(study), strict=True)
-    jobs = [_retraining_job(study, trial) for trial in trials]
-    first, *others = (
-        Member(
-            trial=trial.first.trial,
-            variant=trial.first.variant,
-            settings=job.settings,
-            epochs=job.settings.train.max_epochs,
-            workers=retrain(trial.first.trial, job),
-            weight=weight,
-        )
-        for trial, job, weight in zip(trials, jobs, weights, strict=True)
-    )
-    labels, each = stack.out_of_fold(study, trials)
-    risks = stack.combine(weights, list(each))
-    calibration = Calibration.fit(labels, risks)
-    threshold = Ranking(labels, risks).threshold(first.settings.train.threshold)
-    card = ModelCard(
-        **dict(first),
-        label=study.label,
-        simulated=study.manifest.simulated,
-        stacked=tuple(others),
-        left_out=tuple(t.first.trial for t in stack.candidates(study) if t not in trials),
-        calibration=calibration,
-        threshold=float(calibration(np.array(threshold))),
-    )
-    # The card goes first and comes last, so it never describes another model's weights.
-    _card_file(study).unlink(missing_ok=True)
-    for place in range(len(jobs), len(study.space.variants)):
-        weights_file(study, place).unlink(missing_ok=True)  # Left by a larger stack.
-    for place, job in enumerate(jobs):
-        write_atomically(weights_file(study, place), job.folder.weights(0).read_bytes())
-    write_atomically(_card_file(study), card.model_dump_json(indent=2))
-    remove_folder(study.path / "retraining")
+def is_current(study: Study) -> bool:
+    """Whether `tune` would leave the model as it is."""
+    card = current_card(study)
+    return bool(card and (card.format_version, card.refit) == (FORMAT_VERSION, study.space.refit))
 
 
-def _retraining_job(study: Study, trial: Trial) -> Job:
-    epochs = median(epoch for run in trial.runs for epoch in run.epochs[-1].best_epochs)
-    settings = study.settings(trial.first)
-    train = settings.train.model_copy(update={"max_epochs": int(epochs + 0.5)})
-    return Job(
-        settings=settings.model_copy(update={"train": train}),
-        schema=study.manifest.columns,
-        seed=study.space.seed,
-        folds=None,
-        folder=RunFolder(study.path / "retraining" / trial.first.trial),
-    )
-
-
-def _card_file(study: Study) -> Location:
-    return study.path / "model" / "model.json"
+def development_risks(study: Study, card: ModelCard) -> "pd.Series[float]":
+    """By stay id, from the first seed: the calibrated risks of models that never saw the stay."""
+    trials = [stack.OutOfFold.read(study, study.leaders[own.variant]) for own in card.members]
+    scores = stack.combined(trials, np.array([own.weight for own in card.members]))
+    risks = Calibration.fit(*scores).risks(scores.logits)
+    ids = pd.concat(trials[0].folds[: study.space.folds])["stay_id"]
+    return pd.Series(risks[: len(ids)], ids)

@@ -1,5 +1,6 @@
 """Where everything lies in a study's folder. `RunFolder` names what training writes for a run."""
 
+import re
 from dataclasses import dataclass
 
 from rra_ray.storage import Location, files_under
@@ -47,8 +48,15 @@ class Layout:
     def run_records(self) -> list[Location]:
         return [file for file in files_under(self.runs) if file.name == _RUN_RECORD]
 
-    def model_weights(self, place: int = 0) -> Location:
-        return self.model / (f"stacked-{place}.weights" if place else "model.weights")
+    def model_weights(self, place: int = 0, fit: int | None = None) -> Location:
+        """Of a retrained member of the final model, or of one of a member's fold models."""
+        member = f"stacked-{place}" if place else "model"
+        return self.model / (f"{member}.weights" if fit is None else f"{member}-fit-{fit}.weights")
+
+    def all_model_weights(self) -> list[Location]:
+        ours = re.compile(r"(model|stacked-\d+)(-fit-\d+)?\.weights")
+        files = files_under(self.model)
+        return [file for file in files if file.parent == self.model and ours.fullmatch(file.name)]
 
     def held_out_record(self, name: str) -> Location:
         return self.evaluation / name / _HELD_OUT_RECORD

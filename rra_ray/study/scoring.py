@@ -15,9 +15,10 @@ from rra_ray.config.train import TrialSettings
 from rra_ray.cores import allowed_cores
 from rra_ray.data.features import Array, encode
 from rra_ray.errors import UserError
+from rra_ray.stats.calibration import Calibration, safe_logit
 from rra_ray.storage import Location
 from rra_ray.study.compatibility import with_static_columns
-from rra_ray.study.final_model import ModelCard, weights_file
+from rra_ray.study.final_model import ModelCard
 from rra_ray.study.study import Study
 from rra_ray.training.learner import Predictor
 
@@ -59,10 +60,12 @@ def score(
 
 
 def score_final(study: Study, card: ModelCard, stays: pa.Table) -> Array:
-    """The final model's uncalibrated risks."""
-    return card.combine(
-        lambda place, own: score(study, own.settings, [weights_file(study, place)], stays)[0]
-    )
+    """The final model's calibrated risks."""
+    logits = np.zeros(len(stays))
+    for place, member in enumerate(card.members):
+        each = safe_logit(score(study, member.settings, card.weights(study, place), stays))
+        logits += member.weight * np.mean(list(map(Calibration.logits, member.fits, each)), 0)
+    return card.calibration.risks(logits)
 
 
 def map_on_cores(

@@ -3,8 +3,7 @@
 from hashlib import sha256
 
 from rra_ray.errors import UserError
-from rra_ray.study import final_model
-from rra_ray.study.final_model import ModelCard
+from rra_ray.study.final_model import ModelCard, current_card
 from rra_ray.study.run import Trial
 from rra_ray.study.study import Study
 
@@ -14,10 +13,6 @@ def ranked_trials(study: Study) -> dict[str, Trial]:
     if not (leaders := study.leaders):
         raise UserError(f"No trial of {study.path} has finished; run its `rra-ray tune` again.")
     return leaders
-
-
-def current_card(study: Study) -> ModelCard | None:
-    return final_model.read_card(study) if final_model.is_current(study) else None
 
 
 def require_card(study: Study) -> ModelCard:
@@ -32,3 +27,8 @@ def selection_stamp(study: Study) -> str:
     runs = [(run.key, run.score) for trial in ranked_trials(study).values() for run in trial.runs]
     chosen = repr(sorted(runs)) + " stacked" * (study.space.final == "stack")
     return sha256(chosen.encode()).hexdigest()
+
+
+def evaluation_stamp(study: Study) -> str:
+    """Held-out results depend on the final model too."""
+    return selection_stamp(study) + require_card(study).stamp

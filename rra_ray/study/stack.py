@@ -1,14 +1,22 @@
-"""Which trials make up the final model, and how their risks are combined."""
+"""Which trials make up the final model, and their fold models' logits on one scale."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
-import pyarrow as pa
-from scipy.special import expit
+import pandas as pd
 
 from rra_ray.data.features import Array
 from rra_ray.parquet import read_parquet
-from rra_ray.stats.calibration import logistic_slopes, safe_logit
+from rra_ray.stats.calibration import (
+    Calibration,
+    Scores,
+    calibrate_folds,
+    logistic_slopes,
+    pooled,
+    safe_logit,
+)
 from rra_ray.study.run import Trial
 from rra_ray.study.study import Study
 
@@ -17,31 +25,45 @@ _PULL_TO_EQUAL = 50
 _MIN_SHARE_OF_LARGEST = 0.1
 
 
+@dataclass(frozen=True)
+class OutOfFold:
+    """A trial's fold models, seed by seed, on their validation stays."""
+
+    trial: Trial
+    folds: list[pd.DataFrame]
+    calibrations: list[Calibration]
+    """For each fold. They leave the logits an sd of 1, so that trials' weights compare."""
+    scores: Scores
+
+    @classmethod
+    def read(cls, study: Study, trial: Trial) -> Self:
+        files = (study.folder(run).predictions("validation") for run in trial.runs)
+        frames = (read_parquet(file).to_pandas() for file in files)
+        folds = [fold for frame in frames for _, fold in frame.groupby("fold")]
+        raw = [Scores(f["label"].to_numpy(), safe_logit(f["risk"].to_numpy())) for f in folds]
+        calibrations = calibrate_folds(raw)
+        standard = Calibration.standardising(pooled(raw, calibrations).logits)
+        calibrations = [own.then(standard.slope, standard.intercept) for own in calibrations]
+        return cls(trial, folds, calibrations, pooled(raw, calibrations))
+
+
 def candidates(study: Study) -> list[Trial]:
     """The winner, then under `final: stack` the best trial of every other variant."""
     ranked = list(study.leaders.values())
     return ranked if study.space.final == "stack" else ranked[:1]
 
 
-def weighted_trials(study: Study) -> list[tuple[Trial, float]]:
-    """The candidates that are worth retraining, with weights that add up to one."""
-    trials = candidates(study)
-    labels, risks = out_of_fold(study, trials)
+def weighted_trials(study: Study) -> tuple[list[OutOfFold], Array]:
+    """The candidates that add something, and weights that add up to one."""
+    trials = [OutOfFold.read(study, trial) for trial in candidates(study)]
+    spreads = np.array([Calibration.fit(*own.scores).slope for own in trials])
+    calibrated_NM = spreads * np.column_stack([own.scores.logits for own in trials])
     # Each seed repeats the same stays, which must not count as more evidence.
-    slopes, _ = logistic_slopes(labels, safe_logit(risks).T, _PULL_TO_EQUAL * study.space.seeds)
+    pull = _PULL_TO_EQUAL * study.space.seeds
+    slopes = spreads * logistic_slopes(trials[0].scores.labels, calibrated_NM, pull)[0]
     kept = np.flatnonzero(slopes >= _MIN_SHARE_OF_LARGEST * slopes.max())
-    return [(trials[index], float(slopes[index] / slopes[kept].sum())) for index in kept]
+    return [trials[index] for index in kept], slopes[kept] / slopes[kept].sum()
 
 
-def out_of_fold(study: Study, trials: Sequence[Trial]) -> tuple[Array, Array]:
-    """Labels, and a row of validation risks for each trial, over all folds and seeds."""
-    files = [[study.folder(run).predictions("validation") for run in t.runs] for t in trials]
-    tables = [pa.concat_tables(map(read_parquet, own)) for own in files]
-    return np.asarray(tables[0]["label"]), np.array([table["risk"] for table in tables])
-
-
-def combine(weights: Sequence[float], risks: Sequence[Array]) -> Array:
-    """The weighted mean of the logits."""
-    if len(risks) == 1:
-        return risks[0]
-    return np.asarray(expit(np.array(weights) @ safe_logit(np.array(risks))))
+def combined(trials: Sequence[OutOfFold], weights: Array) -> Scores:
+    return Scores(trials[0].scores.labels, weights @ [own.scores.logits for own in trials])

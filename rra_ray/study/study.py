@@ -60,6 +60,8 @@ class Study:
         content = parse_yaml(file.read_bytes(), str(file))
         version = content.get("format_version") if isinstance(content, dict) else None
         check_format(version, FORMAT_VERSION, file)
+        if isinstance(content.get("settings"), dict):
+            content["settings"].setdefault("refit", True)  # As it was before the key existed.
         self.record = StudyFile.parse(content, str(file))
         self.space = self.record.settings
 

@@ -2,7 +2,7 @@
 
 from rra_ray.config.space import SearchSpace
 from rra_ray.data.folds import FoldPlan, StayIndex
-from rra_ray.study import final_model
+from rra_ray.study import final_fit
 from rra_ray.study.identity import describe_study, write_study
 from rra_ray.study.plan import next_runs
 from rra_ray.study.run import Epoch
@@ -42,6 +42,6 @@ def build_study(path, dataset, pruned=lambda run: False, **settings):
         worker.reach(job, job.settings.train.max_epochs)
         return 1
 
-    final_model.build_model(study, retrain)
+    final_fit.build_model(study, retrain)
     write_tables(study)
     return Study(path)

@@ -13,7 +13,7 @@ def test_only_the_layout_spells_a_studys_file_names():
     names = "|".join(re.escape(name) for name in ENTRIES if "." in name and name != "manifest.json")
     spelt = re.compile(rf"""study(\.path)? / |/ ["']({names}|run\.json|record\.json)["']""")
     files = [file.name for file in SOURCE.rglob("*.py") if spelt.search(file.read_text())]
-    assert set(files) <= {"final_model.py"}
+    assert not files
 
 
 def test_the_layout_names_all_that_commands_write(finished):

@@ -7,7 +7,7 @@ import rra_ray
 from rra_ray.reporting.material import gather
 from rra_ray.reporting.methods import statements
 from rra_ray.stats.calibration import logistic_slopes
-from rra_ray.study.final_model import is_current, read_card, weights_file
+from rra_ray.study.final_model import is_current, read_card
 from rra_ray.study.scoring import score
 from tests.commands.building import BLIND, LOGISTIC, build_study
 
@@ -36,8 +36,11 @@ def test_predict_and_evaluate_give_the_weighted_mean_of_the_members(stacked, coh
     card, test = read_card(stacked), cohort.read("test")
     assert len(card.members) > 1 and sum(own.weight for own in card.members) == pytest.approx(1)
     mean = sum(
-        member.weight * logit(score(stacked, member.settings, [weights_file(stacked, i)], test)[0])
-        for i, member in enumerate(card.members)
+        member.weight / 3 * (fit.slope * logit(risks) + fit.intercept)
+        for member in card.members
+        for folder in [stacked.folder(stacked.leaders[member.variant].first)]
+        for fold, fit in enumerate(member.fits)
+        for risks in score(stacked, member.settings, [folder.weights(fold)], test)
     )
     expected = expit(card.calibration.slope * mean + card.calibration.intercept)
     predicted = rra_ray.predict(stacked, cohort).set_index("stay_id").risk
@@ -52,7 +55,7 @@ def test_predict_and_evaluate_give_the_weighted_mean_of_the_members(stacked, coh
 
 def test_changing_final_makes_the_model_and_its_evaluation_stale(stacked, cohort, undrawn):
     rra_ray.evaluate(stacked)
-    single = build_study(stacked.path, cohort, final="best", **SETTINGS)
+    single = build_study(stacked.path, cohort, final="best", refit=True, **SETTINGS)
     assert {file.name for file in single.path.glob("model/*")} == {"model.json", "model.weights"}
     assert "has changed since the test split was scored" in rra_ray.report(single).read_text()
 
@@ -71,7 +74,7 @@ def test_the_methods_describe_a_tandem_and_a_fixed_threshold(cohort, tmp_path):
     train = {"max_epochs": 1, "batch_size": 512, "threshold": 0.4}
     methods = statements(gather(build_study(tmp_path / "study", cohort, model=model, train=train)))
     assert "3 ramps" in methods["training"] and "over 2 hours" in methods["training"]
-    assert "is the calibrated value of 0.4" in methods["output"]
+    assert "at an uncalibrated risk of 0.4" in methods["output"]
 
 
 def test_a_stack_is_stale_once_another_variant_has_finished(stacked, cohort):
@@ -97,4 +100,4 @@ def test_a_variant_that_adds_nothing_is_not_retrained(cohort, tmp_path):
 def test_rebuilding_the_model_keeps_a_users_own_file_beside_it(stacked, cohort):
     (notes := stacked.path / "model/notes.txt").write_text("mine")
     build_study(stacked.path, cohort, **SETTINGS)
-    assert notes.read_text() == "mine" and not weights_file(stacked, 1).exists()
+    assert notes.read_text() == "mine" and not list(stacked.path.glob("model/stacked*"))

@@ -7,4 +7,5 @@ variants: {concat: {model.fusion: concat}, dsaf: {model.fusion: dsaf}}
 search: {train.lr: {loguniform: [1e-4, 3e-2]}}
 trials: 4
 asha: {grace_epochs: 1, reduction_factor: 2}
+refit: true
 demo: {stays: 300}

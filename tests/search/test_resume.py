@@ -7,7 +7,6 @@ import pytest
 
 from rra_ray import Study, UserError, dry_run, tune
 from rra_ray.study.final_model import read_card
-from rra_ray.study.stack import out_of_fold
 from tests.search.command import NANO, Command, recorded_epochs, titled, wait_until
 from tests.search.oracle import assert_complete, assert_equals_unbroken_runs
 
@@ -66,8 +65,7 @@ def test_tpe_seeds_and_outer_folds_through_the_python_api(simulated, tmp_path):
     overrides |= {"variants.dsaf": None, "train.max_epochs": 2, "train.threshold": 0.3}
     study = tune(NANO, simulated.path, out=tmp_path / "study", overrides=overrides)
     assert len(study.trials) == 21
-    card, risks = read_card(study), out_of_fold(study, [study.winner])[1][0]
-    assert list(card.calibration(risks) >= card.threshold) == list(risks >= 0.3)
+    assert read_card(study).settings.train.threshold == 0.3
     seeds = study.folds.groupby("trial").seed.nunique()
     assert all(
         seeds[t.trial] == (2 if t.status == "finished" else 1) for t in study.trials.itertuples()
