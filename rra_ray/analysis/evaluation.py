@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from rra_ray.analysis.attributes import described_columns
 from rra_ray.analysis.findings import FINAL_MODEL
 from rra_ray.analysis.outside_scores import read_scores
-from rra_ray.analysis.overlap import Overlap
+from rra_ray.analysis.overlap import find_overlap, why_not_external
 from rra_ray.config.space import slug
 from rra_ray.data.dataset import Dataset
 from rra_ray.data.folds import INDEX_COLUMNS
@@ -58,24 +58,28 @@ def _other_data(study: Study, dataset: Dataset) -> _Target:
         raise UserError(f"{dataset.path} is the study's own dataset; leave out --data to score it.")
     inputs = [study.settings(trial.first).inputs for trial in ranked_trials(study).values()]
     caveats = check_compatible(study.manifest, dataset, inputs)
-    overlap, stays = Overlap(study, dataset), _labelled(dataset.read())
-    if reason := overlap.why_not_external(stays):
+    # A patient may be recognised by a stay that has no label.
+    overlap = find_overlap(study, dataset, stays := dataset.read())
+    if reason := why_not_external(study.manifest, dataset.manifest, overlap):
         caveats.insert(0, reason)
-    if (trained := overlap.trained_on(stays)).any():
+    labelled = np.asarray(pc.is_valid(stays["label"]))
+    if (trained := overlap.trained[labelled]).any():
         if trained.all():
             raise UserError(f"Every patient of {dataset.path} is among the training patients.")
         caveats.append(
-            f"Overlap: about {trained.mean():.0%} of its stays have the id of a training patient, "
-            "and are left out."
+            f"Overlap: about {max(trained.mean(), 0.01):.0%} of its stays are of training "
+            "patients, and are left out."
         )
     record = Record(
         selection=evaluation_stamp(study),
         title=f"{'other' if reason else 'external'} dataset {dataset.path.name}",
         external=not reason,
+        stays_compared=True,
         caveats=tuple(caveats),
     )
     files = HeldOut(study, f"{slug(dataset.path.name)}-{dataset.manifest.fingerprint[:8]}")
-    return _Target(files, record, dataset, stays.filter(~trained), overlap.reveals_test(stays))
+    scored = labelled & ~overlap.trained
+    return _Target(files, record, dataset, stays.filter(scored), any(overlap.tested[scored]))
 
 
 def _labelled(stays: pa.Table) -> pa.Table:

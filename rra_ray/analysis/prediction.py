@@ -1,9 +1,10 @@
 """The final model's calibrated risk for every stay of a dataset."""
 
+import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from rra_ray.analysis.overlap import Overlap
+from rra_ray.analysis.overlap import find_overlap
 from rra_ray.data.dataset import Dataset
 from rra_ray.study.compatibility import check_compatible
 from rra_ray.study.scoring import score_final
@@ -20,13 +21,16 @@ def predict_risks(study: Study, dataset: Dataset) -> pd.DataFrame:
     caveats = card.caveats + check_compatible(study.manifest, dataset, inputs)
     stays = dataset.read()
     risks = score_final(study, card, stays)
-    overlap = Overlap(study, dataset)
-    if trained := overlap.trained_on(stays).sum():
+    overlap = find_overlap(study, dataset, stays)
+    labelled = np.asarray(pc.is_valid(stays["label"]))
+    if trained := overlap.trained.sum():
         caveats.append(
             f"{trained:,} stays are of patients that the model was trained on; "
             "their risks say nothing of how well it does."
         )
-    if overlap.reveals_test(stays.filter(pc.is_valid(stays["label"]))):
+    if overlap.doubt and labelled.any():
+        caveats.append(f"Training or test patients may be here unnoticed: {overlap.doubt}.")
+    if overlap.tested[labelled].any():
         log_use(study, "predict", study.manifest)
         caveats.append("This scored patients of the test split, and is logged as a use of it.")
     frame = pd.DataFrame(

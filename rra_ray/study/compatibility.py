@@ -38,10 +38,10 @@ def check_compatible(own: Manifest, other: Dataset, inputs: Iterable[InputSettin
     empty = {name for name, coverage in theirs.coverage.items() if not coverage.stays}
     if unmeasured := [channel.name for channel in channels if channel.name in empty]:
         caveats.append(f"Never measured there, so taken as normal: {', '.join(unmeasured)}.")
-    if channels and _window(theirs) != _window(own):
+    if channels and window(theirs) != window(own):
         caveats.append(
-            f"The window differs: the model learned from a stay's {_window(own)} hours, "
-            f"and these are the {_window(theirs)}."
+            f"The window differs: the model learned from a stay's {window(own)} hours, "
+            f"and these are the {window(theirs)}."
         )
     if theirs.label != own.label:
         caveats.append(
@@ -65,7 +65,7 @@ def with_static_columns(stays: pa.Table, own: Manifest) -> pa.Table:
     return stays
 
 
-def _window(manifest: Manifest) -> str:
+def window(manifest: Manifest) -> str:
     default = "first" if manifest.source == "physionet2012" else "last"
     return str(manifest.recipe.get("cohort", {}).get("window", default))
 

@@ -21,6 +21,8 @@ class Record(Settings):
     selection: str
     title: str
     external: bool = False
+    stays_compared: bool = False
+    """False in records that judged `external` by the spelling of ids alone."""
     caveats: tuple[str, ...] = ()
 
 
@@ -39,7 +41,15 @@ class HeldOut:
 
     @property
     def record(self) -> Record:
-        return read_record(Record, self.record_file)
+        record = read_record(Record, self.record_file)
+        if record.stays_compared or not record.external:
+            return record
+        doubt = (
+            "Not known to be an external validation: its stays were not compared with the "
+            "study's. Run rra-ray evaluate on it again."
+        )
+        title = record.title.replace("external", "other", 1)
+        return Record(selection=record.selection, title=title, caveats=(doubt, *record.caveats))
 
     def file(self, table: str) -> Location:
         return self.study.files.held_out_table(self.name, table)

@@ -14,6 +14,8 @@ from rra_ray.storage import Location, files_under, write_atomically
 from rra_ray.study.records import read_record
 from rra_ray.study.study import Study
 
+PUBLIC_DATABASES = ("mimic3", "mimic4", "eicu", "physionet2012")
+
 
 class Use(Settings):
     time: datetime
@@ -62,6 +64,6 @@ def _folders(study: Study, manifest: Manifest) -> tuple[Location, Location]:
 
 def _split_name(manifest: Manifest) -> str:
     """A public database has one test split, however it is prepared; other sources are many."""
-    if manifest.simulated or manifest.source == "table":
+    if manifest.source not in PUBLIC_DATABASES:
         return sha256(manifest.fingerprint.encode()).hexdigest()[:16]
     return slug(manifest.source)

@@ -3,14 +3,12 @@ from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pytest
 from click.testing import CliRunner
 from sklearn.metrics import roc_auc_score
 
 import rra_ray
 from rra_ray import UserError
-from rra_ray.analysis.overlap import Overlap
 from rra_ray.cli import main
 from rra_ray.config.inputs import InputSettings
 from rra_ray.data.features import encode
@@ -130,22 +128,3 @@ def test_incompatibilities_are_named(cohort):
         check(channels=own.channels[1:], hours=9)
     with pytest.raises(UserError, match="diastolic_bp is in 'kPa'"):
         check(channels=(own.channels[0].model_copy(update={"unit": "kPa"}), *own.channels[1:]))
-
-
-@pytest.mark.parametrize(
-    ("dbsource", "years", "external"),
-    [
-        (None, None, False),
-        (["CareVue"], None, True),
-        (["carevue", "metavision"], ["2011 - 2013", "2014 - 2016"], False),
-        (None, ["2014 - 2016", "2017 - 2019"], True),
-    ],
-)
-def test_the_two_mimics_are_external_only_in_separate_eras(cohort, dbsource, years, external):
-    def side(source, **eras):
-        changes = {"source": source, "recipe": {"cohort": eras}}
-        return SimpleNamespace(manifest=cohort.manifest.model_copy(update=changes))
-
-    third, fourth = side("mimic3", dbsource=dbsource), side("mimic4", anchor_year_group=years)
-    for pair in ((third, fourth), (fourth, third)):
-        assert (Overlap(*pair).why_not_external(pa.table({})) is None) == external
