@@ -23,6 +23,10 @@ class Use(Settings):
     study: str
 
 
+_DAMAGED = Use(time=datetime.min.replace(tzinfo=UTC), command="unknown", study="unknown")
+"""A use counts even if its files cannot be read."""
+
+
 def log_use(study: Study, command: str, manifest: Manifest) -> None:
     """One file a use, so that no lock is needed. Either log may be read-only, but not both."""
     use = Use(time=datetime.now(UTC), command=command, study=str(study.path))
@@ -38,22 +42,29 @@ def log_use(study: Study, command: str, manifest: Manifest) -> None:
 
 def read_uses(study: Study) -> list[Use]:
     """Of the study's test split, by any study, oldest first."""
-    folders = _folders(study, study.manifest)
-    files = {file.name: file for folder in folders for file in files_under(folder)}
-    uses = (read_record(Use, file) for file in files.values())
-    return sorted(uses, key=lambda use: use.time)
+    uses: dict[str, Use] = {}
+    for file in (file for folder in _folders(study, study.manifest) for file in _files(folder)):
+        try:
+            uses[file.name] = read_record(Use, file)
+        except UserError:
+            uses.setdefault(file.name, _DAMAGED)
+    return sorted(uses.values(), key=lambda use: use.time)
 
 
 def describe_uses(study: Study) -> str:
     uses = read_uses(study)
     if not uses:
         return "The test split has not been scored."
-    own = {file.name for file in files_under(_folders(study, study.manifest)[0])}
+    own = {file.name for file in _files(_folders(study, study.manifest)[0])}
     words = f"The test split has been scored {len(uses)} time{'s' * (len(uses) > 1)}"
     if elsewhere := len(uses) - len(own):
         words += f", {elsewhere} of them by other studies"
     warning = " Any choice made after the first look makes its figures optimistic."
     return f"{words}.{warning * (len(uses) > 1)}"
+
+
+def _files(folder: Location) -> list[Location]:
+    return [file for file in files_under(folder) if file.name.endswith(".json")]
 
 
 def _folders(study: Study, manifest: Manifest) -> tuple[Location, Location]:
