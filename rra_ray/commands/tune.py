@@ -107,7 +107,7 @@ def _checked_request(
         out = options.get("out")
         request = Request(
             space=loaded.space,
-            dataset=dataset.path,
+            dataset=dataset,
             study=locate(out) if out else identity.default_location(record),
             address=resolve_address(options.get("address")),
             workers_per_trial=workers,

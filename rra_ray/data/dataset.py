@@ -102,7 +102,3 @@ class Dataset:
                 f"{file} is a link, and a dataset must hold its own files. {self._remedy}"
             )
         return file
-
-
-def read_part(file: Location, split: Split | None, columns: Sequence[str] | None) -> pa.Table:
-    return Dataset(file.parent.parent).read_part(file, split, columns)

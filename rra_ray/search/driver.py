@@ -8,7 +8,6 @@ from typing import Any
 
 import ray
 
-from rra_ray.data.dataset import Dataset
 from rra_ray.errors import UserError
 from rra_ray.search import cluster
 from rra_ray.search.environment import use_real_home
@@ -37,8 +36,7 @@ class Driver:
         self._request, self._show, self._shown_at = request, show, 0.0
         self._stand_in_home = os.environ.get("HOME", "")
         use_real_home()
-        self._dataset = Dataset(request.dataset)
-        self._modules = check_models(request.space, self._dataset)
+        self._modules = check_models(request.space, request.dataset)
         if request.address:
             show(Status(f"Joining {request.address}"))
             cluster.connect(request.address, self._modules)
@@ -48,7 +46,7 @@ class Driver:
     def run(self) -> Preview | None:
         if self._request.dry_run:
             self._show(Status("Timing a few steps"))
-            return preview(self._request, self._dataset, self._trials, self._nodes)
+            return preview(self._request, self._trials, self._nodes)
         study = Study(self._request.study, trust_code=True)
         ladders = Ladders(study.space, study.runs.values())
         schedule = Schedule(RunStore(study), ladders.keeps, partial(_draw, study))
@@ -68,7 +66,7 @@ class Driver:
             cluster.connect(None, self._modules)
             use_real_home()
         self._show(Status("Reading stays"))
-        return WorkerGroupPool(Shards(self._dataset), embedded=not self._request.address)
+        return WorkerGroupPool(Shards(self._request.dataset), embedded=not self._request.address)
 
     def _report(self, schedule: Schedule, where: Placement) -> None:
         if time.monotonic() - self._shown_at > _SHOW_SECONDS:

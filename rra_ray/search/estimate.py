@@ -25,8 +25,8 @@ _SAMPLE_STAYS = {"cpu": 256, "cuda": 8192}
 _TIMED_TRIALS = 6
 
 
-def preview(request: Request, dataset: Dataset, placement: Placement, nodes: list[Node]) -> Preview:
-    space = request.space
+def preview(request: Request, placement: Placement, nodes: list[Node]) -> Preview:
+    space, dataset = request.space, request.dataset
     recorded = Study(request.study).runs if Layout(request.study).study_file.exists() else {}
     runs = next_runs(space, recorded)
     for run in runs:

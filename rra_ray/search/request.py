@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from rra_ray.config.space import SearchSpace
+from rra_ray.data.dataset import Dataset
 from rra_ray.storage import Location
 from rra_ray.study.layout import Layout
 from rra_ray.study.run import Run
@@ -11,7 +12,7 @@ from rra_ray.study.run import Run
 @dataclass(frozen=True)
 class Request:
     space: SearchSpace
-    dataset: Location
+    dataset: Dataset
     study: Location
     address: str | None
     """None starts Ray on this machine alone."""

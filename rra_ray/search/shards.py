@@ -10,7 +10,7 @@ import ray
 import ray.data
 from ray.data.block import BlockMetadata
 
-from rra_ray.data.dataset import Dataset, read_part
+from rra_ray.data.dataset import Dataset
 from rra_ray.data.folds import INDEX_COLUMNS, StayIndex
 from rra_ray.search.environment import use_real_home
 from rra_ray.search.messages import ShardRefs, this_node
@@ -19,15 +19,15 @@ from rra_ray.storage import Location
 _READERS = 4
 
 
-def _read(file: Location, columns: Sequence[str]) -> list[pa.Table]:
+def _read(dataset: Dataset, file: Location, columns: Sequence[str]) -> list[pa.Table]:
     use_real_home()
-    return [read_part(file, "development", columns)]
+    return [dataset.read_part(file, "development", columns)]
 
 
 class _DevelopmentStays(ray.data.Datasource):
     def __init__(self, dataset: Dataset) -> None:
         ray.data.Datasource.__init__(self)
-        manifest, self._files = dataset.manifest, dataset.files
+        manifest, self._dataset = dataset.manifest, dataset
         self._columns = ["stay_id", *(feature.name for feature in manifest.static)]
         self._columns += [channel.name for channel in manifest.channels]
         self._columns += ["codes"] * bool(manifest.codes)
@@ -37,7 +37,8 @@ class _DevelopmentStays(ray.data.Datasource):
 
     def get_read_tasks(self, *_: Any, **__: Any) -> list[ray.data.ReadTask]:
         unknown = BlockMetadata(num_rows=None, size_bytes=None, exec_stats=None, input_files=None)
-        return [ray.data.ReadTask(partial(_read, f, self._columns), unknown) for f in self._files]
+        reads = (partial(_read, self._dataset, f, self._columns) for f in self._dataset.files)
+        return [ray.data.ReadTask(read, unknown) for read in reads]
 
 
 class Shards:
@@ -53,7 +54,10 @@ class Shards:
             num_cpus=0,
             label_selector=this_node(),
         )
-        self._blocks = stays.materialize().to_arrow_refs()
+        try:
+            self._blocks = stays.materialize().to_arrow_refs()
+        except ray.exceptions.RayTaskError as error:
+            raise error.cause from None  # A UserError keeps its own words.
         self._count = len(stay_index)
         self._stay_index = ray.put(stay_index.table)
         self._splits: dict[int, list[ShardRefs]] = {}
