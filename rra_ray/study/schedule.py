@@ -94,8 +94,6 @@ class Schedule(RetryQueue):
     def start(self) -> Run | None:
         """None means not yet, or with no run active, that the phase is over."""
         if run := super().start() if self._can_start() else None:
-            if run.key not in self._store.runs and run.seed == self._space.seed:
-                run.searched = self._draw(run)
             self._store.begin(run)
         return run
 
@@ -105,14 +103,19 @@ class Schedule(RetryQueue):
         return Job(study.settings(run), study.manifest.columns, run.seed, folds, study.folder(run))
 
     def _can_start(self) -> bool:
+        """Brings to the front a run that has its settings and belongs in this phase."""
         while self.waiting:
             run, space = self.waiting[0], self._space
-            searched = run.searched or space.sample(run.variant, run.index)
             if run.index >= index_limit(space, self._store.runs.values()):
                 self.waiting.popleft()
-            elif self._classical in (None, space.settings(run.variant, searched).model.classical):
-                rivals = sum(own.ladder == run.ladder for own in self.active.values())
-                return space.method != "tpe" or rivals < TPE_BLIND_TRIALS
-            else:
-                self.set_aside.append(self.waiting.popleft())
+                continue
+            if not run.searched:
+                unscored = (*self.active.values(), *self.set_aside)
+                blind = sum(own.ladder == run.ladder for own in unscored)
+                if space.method == "tpe" and blind >= TPE_BLIND_TRIALS:
+                    return False
+                run.searched = self._draw(run)
+            if self._classical in (None, space.settings(run.variant, run.searched).model.classical):
+                return True
+            self.set_aside.append(self.waiting.popleft())
         return False

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from rra_ray import UserError
+from rra_ray.config.space import SearchSpace
 from rra_ray.search.ladders import Ladders
 from rra_ray.study.plan import TPE_BLIND_TRIALS, next_runs, planned_runs
 from rra_ray.study.run import Run
@@ -129,6 +130,24 @@ def test_tpe_draws_only_a_few_trials_ahead_of_their_results():
         at_once.add(len(schedule.active))
         schedule.record(run, result(run), 1)
     assert max(at_once) == TPE_BLIND_TRIALS
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_trial_is_placed_by_the_kind_that_tpe_draws_for_it(seed):
+    own = space(method="tpe", trials=20).model_dump() | {"variants": {"any": {}}}
+    own["search"]["model.kind"] = {"choice": ["logistic", "lstm"]}
+    store, generator, drawn = MemoryStore(SearchSpace.parse(own, "the test")), Random(seed), {}
+
+    def draw(run):
+        ended = sum(other.status != "running" for other in store.runs.values())
+        assert run.key not in drawn and len(drawn) - ended < TPE_BLIND_TRIALS
+        drawn[run.key] = generator.choice(["logistic", "lstm"])
+        return {"model.kind": drawn[run.key]}
+
+    for classical, run in turns(schedule := schedule_of(store, draw), generator, apart=True):
+        assert classical == (run.searched["model.kind"] == "logistic")
+        schedule.record(run, result(run), 1)
+    assert len(drawn) == len(store.saved) == 20
 
 
 def test_an_error_that_every_trial_would_meet_ends_the_search_and_fails_none():
