@@ -12,3 +12,9 @@ def nearest(word: str, valid: Iterable[str]) -> str:
     """A sentence that points from a wrong name to the closest valid one."""
     matches = get_close_matches(word.lower(), list(valid), n=1, cutoff=0)
     return f"The nearest valid one is {matches[0]!r}." if matches else "None is valid here."
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Torch and LightGBM raise errors of their own."""
+    signs = ("can't allocate memory", "Cannot allocate memory", "out of memory", "bad_alloc")
+    return isinstance(error, MemoryError) or any(sign in str(error) for sign in signs)

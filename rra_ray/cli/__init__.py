@@ -15,7 +15,7 @@ from rra_ray.cli.report import report
 from rra_ray.cli.schema import schema
 from rra_ray.cli.tune import tune
 from rra_ray.cores import limit_threads
-from rra_ray.errors import UserError
+from rra_ray.errors import UserError, is_out_of_memory
 
 _EXAMPLES = """\b
 Examples:
@@ -39,6 +39,10 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except (UserError, OSError) as error:
             raise click.ClickException(str(error)) from None
+        except (MemoryError, RuntimeError) as error:
+            if not is_out_of_memory(error):
+                raise
+            raise click.ClickException("Ran out of memory. Run it again with more.") from None
         finally:
             signal.signal(signal.SIGTERM, previous)
 

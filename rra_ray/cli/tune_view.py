@@ -63,7 +63,10 @@ class _Narrator:
         parts = [f"{count} {name}" for name, count in sorted(status.trials.items())]
         if status.best_auc is not None:
             parts.append(f"best AUC {status.best_auc:.3f}")
-        if status.expected_epochs and self._first and self._latest != self._first:
+        if status.stalled:
+            name, seconds = status.stalled
+            parts.append(f"{name} seems to have stalled: no epoch for {duration(seconds)}")
+        elif status.expected_epochs and self._first and self._latest != self._first:
             pace = (self._latest[0] - self._first[0]) / (self._latest[1] - self._first[1])
             left = max(status.longest_seconds, pace * (status.expected_epochs - status.epochs))
             parts.append(f"about {duration(left)} left")

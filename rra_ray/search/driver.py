@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -13,7 +14,7 @@ from rra_ray.search import cluster
 from rra_ray.search.environment import use_real_home
 from rra_ray.search.estimate import preview
 from rra_ray.search.ladders import Ladders
-from rra_ray.search.messages import TrainToEpoch, last_line
+from rra_ray.search.messages import TrainToEpoch
 from rra_ray.search.placement import CLASSICAL, Placement, place_retraining, place_trials
 from rra_ray.search.preflight import check_models
 from rra_ray.search.request import Preview, Request
@@ -72,7 +73,8 @@ class Driver:
         if time.monotonic() - self._shown_at > _SHOW_SECONDS:
             study, waiting = schedule.study, len(schedule.waiting) + len(schedule.set_aside)
             runs = list(study.runs.values())
-            self._show(search_status(self._pool.describe(where), study.space, runs, waiting))
+            status = search_status(self._pool.describe(where), study.space, runs, waiting)
+            self._show(replace(status, stalled=schedule.stalled()))
             self._shown_at = time.monotonic()
 
     def _retrain(self, name: str, job: Job) -> int:
@@ -83,14 +85,17 @@ class Driver:
         queue = RetryQueue([run := Run(variant=name, index=0, seed=job.seed)])
         while queue.active or queue.start():
             done = run.epochs[-1].epoch if run.epochs else 0
-            self._show(Status(stage, epochs=done, expected_epochs=job.settings.train.max_epochs))
+            self._show(
+                status := Status(stage, epochs=done, expected_epochs=job.settings.train.max_epochs)
+            )
             reply = channel.send.remote(TrainToEpoch(self._request.study, job, done + 1))
             while not ray.wait([reply], timeout=1)[0]:
                 pool.slots(where)
+                self._show(replace(status, stalled=queue.stalled()))
             try:
-                queue.record(run, ray.get(reply), seconds=0)
+                queue.record(run, ray.get(reply), queue.silent_seconds(run))
             except RuntimeError as error:
-                queue.broke_off(run, last_line(error))
+                queue.broke_off(run, str(error))
         pool.release(name, keep=True)
         if run.error:
             raise UserError(f"{stage} failed. {run.error}")

@@ -27,6 +27,7 @@ from rra_ray.search.request import Request
 from rra_ray.storage import write_atomically
 from rra_ray.study.layout import Layout
 from rra_ray.study.progress import Status
+from rra_ray.training.faults import describe_error
 
 # Ray puts sockets about 65 characters below its folder, and a socket's path may have 107.
 _MAX_TEMP_PATH = 38
@@ -82,7 +83,9 @@ def _follow_driver(
                 return message
             show(message)
     except (EOFError, ConnectionError):
-        raise UserError(f"The search process died. {request.advice}") from None
+        raise UserError(
+            f"The search process died, perhaps for lack of memory. {request.advice}"
+        ) from None
     finally:
         _end_session(driver.pid)
         driver.wait()
@@ -117,9 +120,9 @@ def _main(parent: Connection, private: Path) -> None:
         answer: object = Driver(request, parent.send).run()
     except UserError as error:
         answer = error
-    except Exception as error:
+    except BaseException as error:  # SystemExit too, or the watcher would keep us for ever.
         traceback.print_exc()
-        answer = UserError(f"The search stopped: {type(error).__name__}: {error}\n{request.advice}")
+        answer = UserError(f"The search stopped. {describe_error(error)}\n{request.advice}")
     with suppress(OSError):
         parent.send(answer)
     watcher.join()

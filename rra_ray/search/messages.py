@@ -1,6 +1,7 @@
 """What passes between the driver and a worker, whichever way it is placed. Imports no torch."""
 
 import asyncio
+import errno
 import socket
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -12,7 +13,8 @@ from rra_ray.data.folds import StayIndex
 from rra_ray.errors import UserError
 from rra_ray.storage import Location
 from rra_ray.study.layout import Layout
-from rra_ray.training.job import Job, Outcome, TrialFailed
+from rra_ray.training.faults import WorkerFault, describe_error
+from rra_ray.training.job import Job, Outcome
 
 if TYPE_CHECKING:
     from rra_ray.training.worker import Worker
@@ -34,18 +36,25 @@ class TrainToEpoch:
     epoch: int
 
     def run_on(self, worker: "Worker") -> Outcome:
+        """Raises what may pass, so that the command is repeated in new processes on every rank."""
+        # On a disk that is not shared, writing would succeed and nobody would see the result.
         try:
-            # On a disk that is not shared, writing would succeed and nobody would see the result.
             if not Layout(self.study).study_file.exists():
-                raise FileNotFoundError("it is not there; use a bucket or a disk that all share")
-            return worker.reach(self.job, self.epoch)
+                return self._unusable("it is not there; use a bucket or a disk that all share")
         except OSError as error:
-            return UserError(
-                f"A worker on {socket.gethostname()} cannot use the study at {self.study}: "
-                f"{error}. Once that is mended, the same command continues the study."
-            )
-        except UserError as error:
-            return TrialFailed(str(error))
+            return self._unusable(error)
+        try:
+            return worker.reach(self.job, self.epoch)
+        except BaseException as error:  # SystemExit too.
+            if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+                return self._unusable(error)
+            raise WorkerFault(describe_error(error)) from error
+
+    def _unusable(self, reason: object) -> UserError:
+        return UserError(
+            f"A worker on {socket.gethostname()} cannot use the study at {self.study}: "
+            f"{reason}. Once that is mended, the same command continues the study."
+        )
 
 
 class CommandChannel:
@@ -93,7 +102,3 @@ class CommandChannel:
 def this_node() -> dict[str, str]:
     """A label selector that keeps a task or an actor beside the driver."""
     return {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
-
-
-def last_line(error: object) -> str:
-    return str(error).strip().splitlines()[-1]

@@ -10,7 +10,9 @@ from rra_ray.config.space import SearchSpace
 from rra_ray.data.dataset import Dataset
 from rra_ray.data.features import encode
 from rra_ray.errors import UserError
+from rra_ray.training.faults import describe_error, stall_seconds
 from rra_ray.training.learner import check_model
+from rra_ray.training.watchdog import watchdog
 
 _STAYS = 4
 
@@ -24,9 +26,12 @@ def check_models(space: SearchSpace, dataset: Dataset) -> list[str]:
         if (settings.model, settings.inputs) not in checked:
             checked.append((settings.model, settings.inputs))
             try:
-                check_model(settings, schema, encode(stays, schema, settings.inputs))
+                with watchdog(stall_seconds(None)):
+                    check_model(settings, schema, encode(stays, schema, settings.inputs))
             except UserError as error:
                 raise UserError(f"Variant {variant!r}: {error}") from None
+            except SystemExit as error:
+                raise UserError(f"Variant {variant!r}: {describe_error(error)}") from None
     return _copy_own_modules(set(sys.modules) - before)
 
 

@@ -10,7 +10,7 @@ import ray
 from ray import tune
 from ray.tune.schedulers import FIFOScheduler
 
-from rra_ray.search.messages import TrainToEpoch, last_line
+from rra_ray.search.messages import TrainToEpoch
 from rra_ray.search.placement import Placement
 from rra_ray.search.ray_private import NO_RESERVATION
 from rra_ray.search.trial import TrialActor, TrialConfig
@@ -91,4 +91,4 @@ class _Scheduler(_Unsaved, FIFOScheduler):
 
     def on_trial_error(self, tune_controller: Any, trial: Any) -> None:
         details = Path(trial.error_file).read_text()
-        self._schedule.broke_off(self._runs[trial.trial_id], last_line(details))
+        self._schedule.broke_off(self._runs[trial.trial_id], details)

@@ -19,6 +19,8 @@ class Status:
     best_auc: float | None = None
     longest_seconds: float = 0.0
     """What the slowest running trial still needs, unless it is pruned."""
+    stalled: tuple[str, float] | None = None
+    """The variant of a trial whose epoch is long overdue, and the seconds since its last."""
 
 
 def search_status(stage: str, space: SearchSpace, runs: list[Run], waiting: int) -> Status:

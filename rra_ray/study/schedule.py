@@ -11,9 +11,11 @@ from rra_ray.errors import UserError
 from rra_ray.study.plan import TPE_BLIND_TRIALS, index_limit, next_runs
 from rra_ray.study.run import Epoch, Run
 from rra_ray.study.run_store import RunStore
+from rra_ray.training.faults import describe_failure, stall_seconds
 from rra_ray.training.job import Job, Outcome, TrialFailed
 
 RETRIES = 2
+_OVERDUE_SECONDS = 30
 
 
 class RetryQueue:
@@ -28,10 +30,12 @@ class RetryQueue:
         self.waiting, self._keeps, self._save = deque(runs), keeps, save
         self.active: dict[str, Run] = {}
         self._failures = Counter[str]()
+        self._heard_at: dict[str, float] = {}
+        self._slowest = 0.0
 
     def start(self) -> Run | None:
         if run := self.waiting.popleft() if self.waiting else None:
-            self.active[run.key] = run
+            self.active[run.key], self._heard_at[run.key] = run, time.monotonic()
         return run
 
     def record(self, run: Run, outcome: Outcome, seconds: float) -> bool:
@@ -39,10 +43,12 @@ class RetryQueue:
         if isinstance(outcome, UserError):
             raise outcome
         del self._failures[run.key]
+        self._heard_at[run.key] = time.monotonic()
         if isinstance(outcome, TrialFailed):
             run.status, run.error = "failed", str(outcome)
         else:
             run.epochs.append(Epoch(**dict(outcome), seconds=seconds, ended_at=time.time()))
+            self._slowest = max(self._slowest, outcome.training_seconds)
             if not self._keeps(run, run.epochs[-1]):
                 run.status = "pruned"
             elif outcome.finished:
@@ -52,14 +58,28 @@ class RetryQueue:
             del self.active[run.key]
         return run.status == "running"
 
-    def broke_off(self, run: Run, error: str) -> None:
+    def broke_off(self, run: Run, details: str) -> None:
         del self.active[run.key]
         self._failures[run.key] += 1
         if self._failures[run.key] <= RETRIES:
             self.waiting.appendleft(run)
         else:
-            run.status, run.error, run.retry = "failed", error, True
+            last = run.epochs[-1] if run.epochs else None
+            run.error = describe_failure(details, self.silent_seconds(run), last)
+            run.status, run.retry = "failed", True
             self._save(run)
+
+    def silent_seconds(self, run: Run) -> float:
+        return time.monotonic() - self._heard_at[run.key]
+
+    def stalled(self) -> tuple[str, float] | None:
+        """A run's variant and silence, if that is far longer than its epochs or others'."""
+        for run in self.active.values():
+            pace = run.epochs[-1].training_seconds if run.epochs else self._slowest
+            usual = max(_OVERDUE_SECONDS, 5 * pace) if pace else stall_seconds(None) / 2
+            if (seconds := self.silent_seconds(run)) > usual:
+                return run.variant, seconds
+        return None
 
 
 class Schedule(RetryQueue):

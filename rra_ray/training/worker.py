@@ -1,6 +1,7 @@
 """A process that holds a shard and works on one job after another."""
 
 import gc
+from contextlib import nullcontext
 from functools import lru_cache
 
 import pyarrow as pa
@@ -10,8 +11,10 @@ from rra_ray.config.inputs import InputSettings
 from rra_ray.data.folds import StayIndex
 from rra_ray.data.schema import Schema
 from rra_ray.training.distributed import DistContext, Shard
+from rra_ray.training.faults import stall_seconds
 from rra_ray.training.job import EpochResult, Job, TrialFailed
 from rra_ray.training.lockstep import Lockstep
+from rra_ray.training.watchdog import watchdog
 
 
 class Worker:
@@ -34,16 +37,20 @@ class Worker:
 
         Asking twice does no harm, so whoever was interrupted simply asks again.
         """
+        # A classical model is fitted in one call, which may take any time.
+        watched = nullcontext if job.settings.model.classical else watchdog
         if self._run is None or self._run.job != job or epoch == 1:
             self._run = None
             if self._dist.device.type == "cuda":
                 # A CUDA graph freed later would take cuBLAS's workspace from the next one.
                 gc.collect()
-            self._run = Lockstep(job, self._shard(job.schema, job.settings.inputs), self._dist)
+            with watched(stall_seconds(None)):
+                self._run = Lockstep(job, self._shard(job.schema, job.settings.inputs), self._dist)
         run = self._run
         try:
             while run.last is None or (run.last.epoch < epoch and not run.last.finished):
-                run.step()
+                with watched(stall_seconds(run.last)):
+                    run.step()
         except TrialFailed as error:
             self._run = None
             return error

@@ -2,29 +2,54 @@
 
 import os
 import signal
+import sys
+import threading
+from pathlib import Path
 
 import psutil
 import torch
 from torch import nn
 
+from rra_ray import UserError
 from rra_ray.bucket import BucketPath
 from rra_ray.training import lockstep
 
 
 class Faulty(nn.Module):
-    def __init__(self, settings, layout, *, fault=None):
+    """With `once`, a file's path, the fault passes. It begins after `steps` steps, on `rank`."""
+
+    def __init__(self, settings, layout, *, fault=None, steps=0, rank=0, once=None):
         super().__init__()
         self.fault, self.linear = fault, nn.Linear(layout.series_width, 1)
+        self.after, self.rank, self.once = steps, rank, once and Path(once)
         self.register_buffer("steps", torch.zeros(()))
 
     def forward(self, inputs):
         if self.training and "ray::" in psutil.Process().cmdline()[0]:
             self.steps += 1
-            if self.fault == "memory":
-                torch.empty(2**50)
-            if self.fault == "checkpoint" and self.steps > 8:
-                lockstep.write_atomically = _die_half_way
+            rank = torch.distributed.get_rank() if torch.distributed.is_initialized() else 0
+            passed = self.once and self.once.exists()
+            if self.fault and self.steps > self.after and rank == self.rank and not passed:
+                if self.once:
+                    self.once.touch()
+                FAULTS[self.fault]()
         return self.linear(inputs.series_BTF.mean(1)).squeeze(1)
+
+
+def _refuse():
+    raise UserError("Not just now.")
+
+
+FAULTS = {
+    "torch memory": lambda: torch.empty(2**50),
+    "memory": lambda: bytearray(2**50),
+    "killed": lambda: os.kill(os.getpid(), signal.SIGKILL),
+    "exit": lambda: sys.exit(0),
+    "refusal": _refuse,
+    "file": lambda: Path("/absent").read_text(),
+    "hang": lambda: threading.Event().wait(),
+    "checkpoint": lambda: setattr(lockstep, "write_atomically", _die_half_way),
+}
 
 
 def _die_half_way(path, content, write=lockstep.write_atomically):

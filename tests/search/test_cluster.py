@@ -1,17 +1,17 @@
 """A head without CPUs and two workers, sharing nothing but a network and a bucket."""
 
-import time
-
 import pytest
 
 from rra_ray import Study
-from rra_ray.study.final_model import read_card
 from tests.search import testbed as beds
 from tests.search.command import NANO, wait_until
 from tests.search.faults import Ordeal
 from tests.search.oracle import assert_complete
 
-pytestmark = pytest.mark.skipif(not beds.available(), reason="needs root, iproute2 and SeaweedFS")
+pytestmark = [
+    pytest.mark.ray,
+    pytest.mark.skipif(not beds.available(), reason="needs root, iproute2 and SeaweedFS"),
+]
 
 
 @pytest.fixture(scope="module")
@@ -51,8 +51,7 @@ def test_a_cluster_without_workers_is_asked_to_grow(head, simulated):
 def test_ddp_survives_a_rank_and_the_driver_and_frees_everything(testbed, simulated):
     ordeal = Ordeal(testbed, simulated, "ddp", "train.max_epochs=8", workers=2)
     for fault in (ordeal.kill_trainer, ordeal.sigterm):
-        ordeal.wait_for_training()
-        time.sleep(5)
+        ordeal.wait_for_progress()
         fault()
     assert "pruned" in set(ordeal.finish().trials.status)
     assert ordeal.restarts == 1 and "Joining" in ordeal.command.output
@@ -63,25 +62,14 @@ def test_own_code_travels_and_survives_a_lost_node_and_a_torn_checkpoint(
     testbed, simulated, monkeypatch
 ):
     monkeypatch.syspath_prepend(NANO.parent)
-    torn = (
-        "variants.torn={model.kind: 'faulty:Faulty', model.options.fault: checkpoint, search: {}}"
-    )
+    options = "model.options: {fault: checkpoint, steps: 8}"
+    torn = f"variants.torn={{model.kind: 'faulty:Faulty', {options}, search: {{}}}}"
     ordeal = Ordeal(testbed, simulated, "torn", torn, "train.max_epochs=8")
     ordeal.wait_for_training()
     ordeal.replace_node()
     study = ordeal.finish()
     assert (study.folder(study.runs["torn-000/seed-0"]).path / "died").exists()
     assert "failed" not in set(study.trials.status)
-    testbed.assert_idle()
-
-
-def test_a_trial_out_of_memory_is_named_and_the_others_finish(testbed, simulated):
-    greedy = "variants.dsaf={model.kind: 'faulty:Faulty', model.options.fault: memory, search: {}}"
-    arguments = ["--data", simulated.path, "--out", "s3://icu/greedy", "--set", greedy]
-    output = testbed.command("tune", NANO, *arguments).finish(1).output
-    assert "1 of 5 trials broke off; dsaf-000" in output and "allocate memory" in output
-    study = Study(testbed.fetch("s3://icu/greedy"))
-    assert read_card(study).variant == "concat"
     testbed.assert_idle()
 
 

@@ -114,7 +114,9 @@ def test_a_run_that_was_given_up_is_tried_by_the_next_command_but_a_diverged_one
 @pytest.mark.parametrize("seed", range(10))
 def test_a_spent_budget_leaves_every_variant_with_as_many_trials(seed, monkeypatch):
     clock = iter(range(10, 10**6, 10))
-    monkeypatch.setattr("rra_ray.study.schedule.time", SimpleNamespace(time=clock.__next__))
+    monkeypatch.setattr(
+        "rra_ray.study.schedule.time", SimpleNamespace(time=clock.__next__, monotonic=float)
+    )
     classical = {"model.kind": "logistic", "search": {"model.c": {"uniform": [0.1, 1]}}}
     store = MemoryStore(space(**{"variants.lr": classical}, trials=50, budget_minutes=3))
     for _, run in turns(schedule := schedule_of(store), Random(seed), apart=seed % 2):
