@@ -74,7 +74,12 @@ def scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("example", distinct_commands(), ids=str)
+def marked(example):
+    """The study of the `manual` fixture is made by a search."""
+    return pytest.param(example, marks=[pytest.mark.ray] * example.text.startswith(ON_A_STUDY))
+
+
+@pytest.mark.parametrize("example", list(map(marked, distinct_commands())), ids=str)
 def test_a_command_runs(example, request):
     command, given = parse(example)
     stand_ins = {}
@@ -87,6 +92,7 @@ def test_a_command_runs(example, request):
     assert run(*(stand_ins.get(word, word) for word in shlex.split(example.text)))
 
 
+@pytest.mark.ray
 @pytest.mark.parametrize("block", local(blocks("python")), ids=str)
 def test_a_python_block_runs(block, manual, monkeypatch):
     def on_the_study(search):

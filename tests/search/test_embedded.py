@@ -19,6 +19,8 @@ from rra_ray import Study
 from tests.search.command import NANO, Command, titled
 from tests.search.oracle import assert_complete, assert_equals_unbroken_runs
 
+pytestmark = pytest.mark.ray
+
 
 class Recorder(socketserver.StreamRequestHandler):
     def handle(self):

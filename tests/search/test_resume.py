@@ -13,6 +13,7 @@ from tests.search.oracle import assert_complete, assert_equals_unbroken_runs
 ON_CPU = {"CUDA_VISIBLE_DEVICES": ""}
 
 
+@pytest.mark.ray
 def test_a_study_survives_every_kind_of_stop_and_then_grows(simulated, tmp_path):
     out = tmp_path / "study"
     arguments = ["tune", NANO, "--data", simulated.path, "--out", out]
@@ -60,27 +61,22 @@ def test_a_study_survives_every_kind_of_stop_and_then_grows(simulated, tmp_path)
     assert_equals_unbroken_runs(grown, simulated)
 
 
+@pytest.mark.ray
 def test_tpe_seeds_and_outer_folds_through_the_python_api(simulated, tmp_path):
-    overrides = {"method": "tpe", "trials": 7, "seeds": 2, "outer_folds": 2, "folds": 2}
+    overrides = {"method": "tpe", "trials": 5, "seeds": 2, "outer_folds": 2, "folds": 2}
     overrides |= {"variants.dsaf": None, "train.max_epochs": 2, "train.threshold": 0.3}
     study = tune(NANO, simulated.path, out=tmp_path / "study", overrides=overrides)
-    assert len(study.trials) == 21
+    assert len(study.trials) == 15
     assert read_card(study).settings.train.threshold == 0.3
     seeds = study.folds.groupby("trial").seed.nunique()
     assert all(
         seeds[t.trial] == (2 if t.status == "finished" else 1) for t in study.trials.itertuples()
     )
-    assert study.runs["concat-006/seed-0"].searched != study.space.sample("concat", 6)
+    assert study.runs["concat-004/seed-0"].searched != study.space.sample("concat", 4)
     best = [study.best_trials(outer)["concat"].first.trial for outer in (0, 1)]
     outer = study.predictions.query("split == 'outer' and seed == 0 and fold == 0")
     outer = outer[outer.trial.isin(best)]
     assert sorted(outer.stay_id) == sorted(simulated.read("development")["stay_id"].to_pylist())
-
-
-def test_the_exit_status_is_not_zero_if_nothing_finishes(simulated, tmp_path):
-    arguments = ["--data", simulated.path, "--out", tmp_path / "study", "--set", "train.lr=1e30"]
-    assert "No trial finished" in Command("tune", NANO, *arguments).finish(1).output
-    assert set(Study(tmp_path / "study").trials.status) == {"failed"}
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,7 @@ needs_s3 = pytest.mark.skipif(not seaweed.AVAILABLE, reason="needs SeaweedFS (we
 
 
 @needs_s3
+@pytest.mark.ray
 def test_every_command_works_on_s3(tmp_path):
     server = seaweed.Seaweed(tmp_path / "s3")
     env = server.env | {"RRA_DATA": "s3://icu/my data", "RRA_RUNS": "s3://icu/runs"}
@@ -122,6 +123,7 @@ class TestTensorBoard:
 
 
 @pytest.mark.skipif(not testbed.available(), reason="needs root to mount a small disk")
+@pytest.mark.ray
 def test_a_full_disk_stops_the_search_and_more_room_resumes_it(simulated, tmp_path):
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=400k", "none", tmp_path], check=True)
     try:
