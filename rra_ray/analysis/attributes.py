@@ -8,6 +8,7 @@ from rra_ray.data.manifest import Manifest
 
 _AGE_BANDS = {"Under 45": -np.inf, "45 to 64": 45, "65 to 79": 65, "80 and over": 80}
 _NOT_RECORDED = "Not recorded"
+_OUTCOMES = {"return": "ICU return", "death": "death"}
 
 
 def described_columns(manifest: Manifest) -> list[str]:
@@ -27,6 +28,10 @@ def groupings(stays: pd.DataFrame) -> dict[str, "pd.Series[str]"]:
         bands = pd.cut(stays["age"], edges, right=False, labels=list(_AGE_BANDS))
         found = {"age band": bands.cat.add_categories(_NOT_RECORDED).fillna(_NOT_RECORDED)} | found
     return found
+
+
+def outcome_kinds(positives: pd.DataFrame) -> "pd.Series[str]":
+    return positives.reindex(columns=["outcome"])["outcome"].map(_OUTCOMES).fillna("not recorded")
 
 
 def _attributes(stays: pd.DataFrame) -> pd.DataFrame:

@@ -29,6 +29,8 @@ def listed(names: Sequence[str]) -> str:
 
 def size_words(findings: Findings) -> str:
     stays = findings.stays
+    if len(stays) < MIN_CELL:
+        return f"fewer than {MIN_CELL} stays"
     if is_small(stays.labels):
         return f"{len(stays):,} stays, fewer than {MIN_CELL} of them in one class"
     return f"{len(stays):,} stays, {stays.positives:,} positive"

@@ -95,6 +95,7 @@ def _page(
     primary = material.primary
     return templates.get_template("report.html").render(
         study=material.study,
+        size=material.size,
         provisional=primary.kind == "validation",
         headline=verdict.headline(primary),
         details=[verdict.detail(primary), f"{verdict.basis(primary)} {methods['uses']}"],

@@ -5,37 +5,37 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from rra_ray.analysis.attributes import groupings, numbers
-from rra_ray.analysis.findings import Findings
+from rra_ray.analysis.attributes import numbers
 from rra_ray.reporting.blocks import Block, Row, Table
+from rra_ray.reporting.disclosure import POOLING, Counts
 from rra_ray.reporting.material import Material
-from rra_ray.stats.small_cells import MIN_CELL, is_small, pooled_flow, pooled_groups
+from rra_ray.stats.small_cells import MIN_CELL, is_small
 
 
 def cohort_blocks(material: Material) -> Iterator[Block]:
     yield _flow(material)
     # Never the whole cohort beside a part of it: the rest would follow by subtraction.
-    yield _characteristics(material.validation, "development", "development stays")
+    yield _characteristics(material.counts["validation"], "development", "development stays")
     for findings in material.held_out:
-        yield _characteristics(findings, findings.name, findings.title)
+        yield _characteristics(material.counts[findings.name], findings.name, findings.title)
 
 
 def _flow(material: Material) -> Table:
-    manifest = material.study.manifest
-    steps = pooled_flow(manifest.flow)
+    steps, development = material.flow, len(material.validation.stays)
     rows: list[Row] = [
         {"Step": step.rule, "Stays": step.stays, "Excluded": before.stays - step.stays}
         for before, step in zip([steps[0], *steps], steps, strict=False)
     ]
     rows[0]["Excluded"] = None
-    rows.append({"Step": "Of these, for development", "Stays": len(material.validation.stays)})
-    rows.append({"Step": "Of these, held out for testing", "Stays": manifest.test_stays})
+    if test := steps[-1].stays - development:
+        rows.append({"Step": "Of these, for development", "Stays": development})
+        rows.append({"Step": "Of these, held out for testing", "Stays": test})
     note = f"A rule that excludes fewer than {MIN_CELL} stays is joined with its neighbour."
     return Table("cohort-flow", "Cohort flow", rows, note)
 
 
-def _characteristics(findings: Findings, name: str, heading: str) -> Table:
-    frame, labels = findings.stays.frame, findings.stays.labels
+def _characteristics(counts: Counts, name: str, heading: str) -> Table:
+    frame, labels = counts.stays.frame, counts.stays.labels
     columns = {"All": labels >= 0, "Positive": labels == 1, "Negative": labels == 0}
     cells = {column: f"{chosen.sum():,}" for column, chosen in columns.items()}
     rows: list[Row] = [{"Characteristic": "stays", "Group": "", **cells}]
@@ -43,14 +43,14 @@ def _characteristics(findings: Findings, name: str, heading: str) -> Table:
         if not is_small(labels[values.notna()]):
             cells = {column: _quartiles(values[chosen]) for column, chosen in columns.items()}
             rows.append({"Characteristic": str(feature), "Group": "median (quartiles)", **cells})
-    for feature, texts in groupings(frame).items():
-        for group, members in pooled_groups(texts, labels).items():
+    for feature, groups in counts.groups.items():
+        for group, members in groups.items():
             cells = {
                 column: f"{chosen[members].sum():,} ({chosen[members].sum() / chosen.sum():.1%})"
                 for column, chosen in columns.items()
             }
             rows.append({"Characteristic": feature, "Group": group, **cells})
-    note = f"Counts are of stays. Groups with a cell below {MIN_CELL} are pooled or left out."
+    note = f"Counts are of stays. {POOLING}"
     rows = [] if is_small(labels) else rows
     return Table(f"characteristics-{name}", f"Characteristics, {heading}", rows, note)
 

@@ -12,7 +12,10 @@ from rra_ray.analysis.findings import (
     validation_findings,
 )
 from rra_ray.analysis.verdict import listed
+from rra_ray.data.manifest import FlowStep
+from rra_ray.reporting.disclosure import Counts, audited_counts, audited_flow
 from rra_ray.stats.intervals import MIN_PATIENTS
+from rra_ray.stats.small_cells import MIN_CELL
 from rra_ray.study.final_model import ModelCard, current_card
 from rra_ray.study.held_out import held_out_sets
 from rra_ray.study.selection import evaluation_stamp, selection_stamp
@@ -28,6 +31,18 @@ class Material:
     held_out: list[Findings]
     explanation: Explanation | None
     warnings: list[str]
+    counts: dict[str, Counts]
+    """What may be counted, by the name of the findings."""
+
+    @property
+    def flow(self) -> list[FlowStep]:
+        return audited_flow(self.study.manifest, len(self.validation.stays))
+
+    @property
+    def size(self) -> str:
+        """Of the whole cohort, as far as the flow tells it."""
+        told = self.flow[-1].stays
+        return f"{'over ' * (told < self.study.manifest.stays)}{told:,}"
 
     @property
     def test(self) -> Findings | None:
@@ -79,5 +94,15 @@ def gather(study: Study) -> Material:
             "they would not be known when a prediction is needed, and may reveal the outcome."
         )
     held_out = list(map(held_out_findings, current))
+    # Of two sets that nearly coincide, the study's own is kept.
+    ranked = [validation, *sorted(held_out, key=lambda own: own.kind != "test")]
+    counts = audited_counts({own.name: own.stays for own in ranked})
+    warnings += [
+        f"The {own.title} is left out: it shares so many stays with the other scored sets that "
+        f"fewer than {MIN_CELL} could be singled out. rra-ray evaluate prints its results."
+        for own in held_out
+        if own.name not in counts
+    ]
+    held_out = [own for own in held_out if own.name in counts]
     outer = outer_findings(study, stays)
-    return Material(study, card, validation, outer, held_out, explanation, warnings)
+    return Material(study, card, validation, outer, held_out, explanation, warnings, counts)

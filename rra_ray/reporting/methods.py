@@ -8,6 +8,7 @@ from rra_ray.config.train import TrialSettings
 from rra_ray.data.features import select_columns
 from rra_ray.reporting.material import Material
 from rra_ray.stats.bootstrap import resample_count
+from rra_ray.stats.small_cells import count_words
 from rra_ray.study.summary import outcome_words
 from rra_ray.study.uses import describe_uses
 
@@ -28,14 +29,15 @@ def statements(material: Material) -> dict[str, str]:
     manifest, versions = study.manifest, study.record.versions
     models = _selected_models(material)
     rules = "; ".join(step.rule for step in manifest.flow[1:])
-    test_size = size_words(material.test) if material.test else f"{manifest.test_stays:,} stays"
+    held_back = count_words(manifest.test_stays - manifest.unlabelled)
+    test_size = size_words(material.test) if material.test else f"{held_back} stays"
     others = "".join(
         f" The models were also scored on the {own.title} ({size_words(own)})."
         for own in material.held_out
         if own.kind == "other"
     )
     return {
-        "data": f"We studied {manifest.stays:,} ICU stays from "
+        "data": f"We studied {material.size} ICU stays from "
         f"{_SOURCES.get(manifest.source, manifest.source)}"
         + (f", selected in these steps: {rules}." if rules else "."),
         "outcome": f"The outcome was {outcome_words(study)}.",

@@ -4,68 +4,64 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rra_ray.analysis.attributes import groupings
 from rra_ray.analysis.verdict import listed
 from rra_ray.data.features import Array
 from rra_ray.reporting.blocks import Block, Row, Table, Text
+from rra_ray.reporting.disclosure import POOLING, Counts
 from rra_ray.reporting.material import Material
 from rra_ray.reporting.model import Scored, scored_sets
 from rra_ray.stats.performance import Performance
-from rra_ray.stats.small_cells import MIN_CELL, is_small, pooled_groups
+from rra_ray.stats.small_cells import MIN_CELL
 
-_OUTCOMES = {"return": "ICU return", "death": "death"}
+_BLANKS = f"A rate is blank where it could show fewer than {MIN_CELL} stays, flagged or not."
 
 
 def subgroup_blocks(material: Material) -> Iterator[Block]:
-    if not (card := material.card):
-        return
-    for scored in scored_sets(material, card):
-        stays = scored.findings.stays
-        groups = {
-            name: pooled_groups(values, stays.labels)
-            for name, values in groupings(stays.frame).items()
+    if card := material.card:
+        for scored in scored_sets(material, card):
+            yield from _blocks(scored, material.counts[scored.findings.name], card.threshold)
+
+
+def _blocks(scored: Scored, counts: Counts, threshold: float) -> Iterator[Block]:
+    stays, name = counts.stays, scored.findings.name
+    flagged = scored.risks >= threshold
+
+    def may_tell(label: int, rows: Array) -> bool:
+        """A rate tells how many are flagged. Of the whole set, the operating points tell it."""
+        chosen = flagged & (stays.labels == label)
+        return counts.admit(stays.rows[chosen]) and counts.admit(rows[chosen[rows]])
+
+    def group_row(rows: Array) -> Row:
+        model = Performance(stays, scored.risks, rows)
+        rates = model.at(threshold)
+        return {
+            "Stays": len(rows),
+            "Positive": int(np.count_nonzero(model.labels)),
+            "AUC": model.auc(),
+            "Sensitivity": rates["Sensitivity"].value if may_tell(1, rows) else None,
+            "Specificity": rates["Specificity"].value if may_tell(0, rows) else None,
+            "Mean risk": float(model.risks.mean()),
+            "Observed": float(model.labels.mean()),
         }
-        rows: list[Row] = [
-            {"By": name, "Group": group, **_group_row(scored, members, card.threshold)}
-            for name, own in groups.items()
-            for group, members in own.items()
-        ]
-        note = (
-            f"Groups with fewer than {MIN_CELL} positive or negative stays are pooled. The 95% "
-            "intervals are not corrected for the number of groups."
+
+    def kind_row(rows: Array) -> Row:
+        model = Performance(stays, scored.risks, np.append(rows, stays.rows[stays.labels == 0]))
+        sensitivity = model.at(threshold)["Sensitivity"] if may_tell(1, rows) else None
+        return {"Positive": len(rows), "AUC": model.auc(), "Sensitivity": sensitivity}
+
+    rows: list[Row] = [
+        {"By": by, "Group": group, **group_row(members)}
+        for by, groups in counts.groups.items()
+        for group, members in groups.items()
+    ]
+    note = f"The 95% intervals are not corrected for the number of groups. {POOLING} {_BLANKS}"
+    yield Table(f"subgroups-{name}", f"Results by group, {scored.title}", rows, note)
+    if withheld := [by for by, groups in counts.groups.items() if not groups]:
+        yield Text(
+            f"The {scored.findings.title}: a split by {listed(withheld)} is left out, since alone "
+            f"or beside the others it could show fewer than {MIN_CELL} stays."
         )
-        heading = f"Results by group, {scored.title}"
-        yield Table(f"subgroups-{scored.findings.name}", heading, rows, note)
-        if withheld := [name for name, own in groups.items() if not own]:
-            yield Text(
-                f"The {scored.findings.title}: too few stays to split by {listed(withheld)}."
-            )
-        yield _by_outcome(scored, card.threshold)
-
-
-def _group_row(scored: Scored, rows: Array, threshold: float) -> Row:
-    model = Performance(scored.findings.stays, scored.risks, rows)
-    rates = model.at(threshold)
-    return {
-        "Stays": len(rows),
-        "Positive": int(np.count_nonzero(model.labels)),
-        "AUC": model.auc(),
-        "Sensitivity": rates["Sensitivity"].value,
-        "Specificity": rates["Specificity"].value,
-        "Mean risk": float(model.risks.mean()),
-        "Observed": float(model.labels.mean()),
-    }
-
-
-def _by_outcome(scored: Scored, threshold: float) -> Table:
-    stays, rows = scored.findings.stays, []
-    positive, negative = np.flatnonzero(stays.labels == 1), np.flatnonzero(stays.labels == 0)
-    if "outcome" in stays.frame and not is_small(stays.labels):
-        kinds = stays.frame["outcome"].iloc[positive].map(_OUTCOMES).fillna("not recorded")
-        for kind, members in pooled_groups(kinds).items():
-            model = Performance(stays, scored.risks, np.concatenate([positive[members], negative]))
-            row: Row = {"Outcome": kind, "Positive": len(members), "AUC": model.auc()}
-            rows.append(row | {"Sensitivity": model.at(threshold)["Sensitivity"]})
+    rows = [{"Outcome": kind, **kind_row(members)} for kind, members in counts.kinds.items()]
     note = "Each kind against the negative stays. A return followed by death counts as a return."
     heading = f"ICU return and death apart, {scored.title}"
-    return Table(f"outcomes-{scored.findings.name}", heading, rows, note)
+    yield Table(f"outcomes-{name}", heading, rows, f"{note} {_BLANKS}")

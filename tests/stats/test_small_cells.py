@@ -2,29 +2,72 @@ from itertools import pairwise
 
 import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from rra_ray.data.manifest import FlowStep
 from rra_ray.stats.curves import coarse_points
 from rra_ray.stats.metrics import Ranking
-from rra_ray.stats.small_cells import MIN_CELL, POOLED, pooled_flow, pooled_groups
+from rra_ray.stats.small_cells import MIN_CELL, POOLED, Audit, pooled_flow, pooled_groups
 
 COUNTS = st.integers(0, 60)
+
+
+def groups_of(values, labels=None):
+    audit = Audit(len(values))
+    classes = np.zeros(len(values)) if labels is None else labels
+
+    def admit(rows):
+        return audit.admit(*(rows[classes[rows] == label] for label in (0, 1)))
+
+    return pooled_groups(values, admit, labels) if admit(np.arange(len(values))) else {}
+
+
+def sizes_of(counts, **dtype):
+    values = pd.Series(np.repeat(list(counts), list(counts.values())), **dtype)
+    return {name: len(rows) for name, rows in groups_of(values).items()}
 
 
 @given(st.lists(st.tuples(COUNTS, st.integers(1, 60)), min_size=1, max_size=15))
 def test_groups_leave_no_small_cell_and_no_remainder(cells):
     values = pd.Series([f"g{n}" for n, cell in enumerate(cells) for _ in range(sum(cell))])
     labels = np.concatenate([np.repeat([1, 0], cell) for cell in cells])
-    groups = pooled_groups(values, labels)
+    groups = groups_of(values, labels)
     assert all(np.bincount(labels[rows], minlength=2).min() >= MIN_CELL for rows in groups.values())
     assert sum(map(len, groups.values())) in (0, len(labels))
 
 
-def test_a_lone_small_group_takes_the_next_smallest_with_it():
-    groups = pooled_groups(pd.Series(["a"] * 50 + ["b"] * 20 + ["rare"] * 3))
-    assert {name: len(rows) for name, rows in groups.items()} == {"a": 50, POOLED: 23}
+@pytest.mark.parametrize(
+    ("counts", "shown"),
+    [
+        ({"F": 40, "M": 50, "X": 2}, {"F": 40, "M, with smaller groups": 52}),
+        ({"a": 11, "b": 11, "c": 5, "d": 6}, {"a": 11, "b": 11, POOLED: 11}),
+        ({POOLED: 20, "c": 5, "d": 6}, {POOLED: 20, f"{POOLED} (the rest)": 11}),
+        ({"a": 50, "b": 10}, {}),
+    ],
+)
+def test_a_large_group_keeps_its_name(counts, shown):
+    assert sizes_of(counts) == shown
+
+
+def test_a_small_band_joins_its_neighbour():
+    counts = {"young": 3, "middle": 20, "old": 50}
+    sizes = sizes_of(counts, dtype=pd.CategoricalDtype(list(counts)))
+    assert sizes == {"middle, with smaller groups": 23, "old": 50}
+
+
+@pytest.mark.parametrize(("apart", "admitted"), [(0, True), (1, False), (10, False), (11, True)])
+def test_a_count_must_differ_from_a_sum_of_others_by_a_whole_cell(apart, admitted):
+    audit = Audit(200)
+    assert audit.admit(np.arange(200), np.arange(30), np.arange(30, 70))
+    assert audit.admit(np.arange(70 + apart)) == admitted
+
+
+def test_a_refusal_leaves_nothing_behind():
+    audit = Audit(100)
+    assert not audit.admit(np.arange(30), np.arange(31))
+    assert audit.admit(np.arange(32))
 
 
 @given(st.lists(st.integers(0, 25), max_size=8))

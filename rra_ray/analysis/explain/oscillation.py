@@ -13,7 +13,7 @@ from rra_ray.config.inputs import InputSettings
 from rra_ray.data.features import Array, encode
 from rra_ray.data.schema import Channel
 from rra_ray.stats.curves import coarse_cdf
-from rra_ray.stats.small_cells import pooled_groups
+from rra_ray.stats.small_cells import Audit, pooled_groups
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,11 @@ def group_positives(
 
 
 def measure_oscillation(positives: Positives) -> Oscillation:
-    groups = pooled_groups(pd.Series(positives.group_B, dtype=str))
+    # In this order, a small group joins one that is not compared, if it can.
+    order = [*sorted(set(positives.group_B) - set(positives.compared))[::-1], *positives.compared]
+    audit = Audit(len(positives.group_B))
+    audit.admit(np.arange(len(positives.group_B)))
+    groups = pooled_groups(pd.Series(pd.Categorical(positives.group_B, order)), audit.admit)
     channels = []
     if set(positives.compared) <= groups.keys():
         for channel, values in zip(positives.channels, positives.fluctuation_BC.T, strict=True):
