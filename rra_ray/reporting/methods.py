@@ -8,6 +8,7 @@ from rra_ray.config.train import TrialSettings
 from rra_ray.data.features import select_columns
 from rra_ray.reporting.material import Material
 from rra_ray.stats.bootstrap import resample_count
+from rra_ray.stats.intervals import UNSEEN_SD
 from rra_ray.stats.small_cells import count_words
 from rra_ray.study.summary import outcome_words
 from rra_ray.study.uses import describe_uses
@@ -185,7 +186,10 @@ def _statistics(material: Material) -> str:
     return (
         f"Results rest on the {primary.title}{caution}. We averaged the AUC over fits. Its 95% "
         f"intervals are t intervals, with the variance from {resamples:,} bootstrap resamples of "
-        "patients plus any excess variance between fits. Differences between models were paired "
-        "on the same stays and Bonferroni-corrected. The final model's further measures are the "
-        "AUPRC, Brier score, calibration slope and intercept, and net benefit."
+        "patients plus any excess variance between fits, which was pooled across variants, and "
+        "with Satterthwaite's degrees of freedom. No interval was wider than if the standard "
+        f"deviation between fits were known to be {UNSEEN_SD} above the observed excess. "
+        "Differences between models were paired on the same stays and Bonferroni-corrected. "
+        "The final model's further measures are the AUPRC, Brier score, calibration slope and "
+        "intercept, and net benefit."
     )
