@@ -1,6 +1,9 @@
 """TensorBoard event files: a run's curves per fold, and its row of the HParams table."""
 
 import io
+import re
+from functools import lru_cache
+from hashlib import sha256
 from statistics import fmean
 from typing import Any
 
@@ -15,14 +18,18 @@ from rra_ray.study.run import Epoch, Run
 from rra_ray.study.study import Study
 
 _NAME_BYTES = 150
-_CURVES = ("auc", "loss")
-_AT_BEST = ("accuracy", "precision", "recall", "auprc")
+_OWN_FILE = re.compile(r"events\.out\.tfevents\.\d{5}(\.all.*)?")
+_METRICS = ("auc", "accuracy", "precision", "recall")
+_CURVES = (*_METRICS, "loss")
+_AT_BEST = (*_METRICS, "auprc")
 
 
 def events_folder(study: Study, run: Run) -> Location:
     """Its name is what TensorBoard lists."""
     seed = [f"seed={run.seed}"] * (study.space.seeds > 1)
-    words = " ".join([run.trial, *run.searched_words[len(seed) - 4 :]]).replace("/", "_")
+    # Values are spelt as the record has them, not as the YAML did, or resuming would rename it.
+    stored = Run.model_validate_json(run.model_dump_json(exclude={"epochs"}))
+    words = " ".join([run.trial, *stored.searched_words[len(seed) - 4 :]]).replace("/", "_")
     # File systems count bytes, and only the values may be cut: the rest tells runs apart.
     cut = words.encode()[: max(_NAME_BYTES, len(run.trial.encode()))].decode(errors="ignore")
     return study.files.curves / " ".join([cut, *seed])
@@ -32,33 +39,82 @@ def write_events(study: Study, run: Run) -> None:
     """A bucket cannot append, so each epoch gets a file, and they merge when the run ends."""
     if not run.epochs:
         return
-    ended, folder = run.status != "running", events_folder(study, run)
-    summaries = [(epoch, _scalars(run, epoch)) for epoch in run.epochs[0 if ended else -1 :]]
+    if run.status == "running":
+        last = run.epochs[-1]
+        write_atomically(_file(study, run), _events([(last, _scalars(run, last))]))
+    else:
+        _merge(study, run, _hparams(study, run))
+
+
+def refresh_events(study: Study) -> None:
+    """Rewrite the ended runs' files that are missing or outdated, as after adding a variant."""
+    stored = files_under(study.files.curves)
+    for run in study.runs.values():
+        if run.epochs and run.status != "running":
+            hparams = _hparams(study, run)
+            if _file(study, run, hparams) not in stored:
+                _merge(study, run, hparams)
+    folders = {events_folder(study, run) for run in study.runs.values()}
+    for file in stored:
+        if file.parent not in folders and _OWN_FILE.fullmatch(file.name):
+            file.unlink()
+
+
+def _merge(study: Study, run: Run, hparams: dict[str, Any]) -> None:
+    summaries = [(epoch, _scalars(run, epoch)) for epoch in run.epochs]
     # An open TensorBoard keeps the first HParams that it sees, so they wait for the last status.
-    if ended:
-        group = f"{study.path.name}/{run.key}"
-        summaries.append((run.epochs[-1], hparams_pb(_hparams(study, run), group)))
-    writer = RecordWriter(content := io.BytesIO())
-    for epoch, summary in summaries:
-        event = Event(wall_time=epoch.ended_at, step=epoch.epoch, summary=summary)
-        writer.write(event.SerializeToString())
-    file = folder / f"events.out.tfevents.{len(run.epochs):05}{'.all' * ended}"
-    write_atomically(file, content.getvalue())
-    for other in files_under(folder) if ended else ():
+    # With an empty id the row takes the run's path, which no other study's run has.
+    summaries.append((run.epochs[-1], hparams_pb(hparams, trial_id="")))
+    write_atomically(file := _file(study, run, hparams), _events(summaries))
+    for other in files_under(file.parent):
         if other != file:
             other.unlink()
 
 
+def _file(study: Study, run: Run, hparams: dict[str, Any] | None = None) -> Location:
+    """A merged file's name tells what it shows, so an outdated one is known without reading it."""
+    shown = sha256(repr((hparams, _CURVES, _AT_BEST)).encode()).hexdigest()[:8]
+    ending = f".all.{shown}" if hparams else ""
+    return events_folder(study, run) / f"events.out.tfevents.{len(run.epochs):05}{ending}"
+
+
+def _events(summaries: list[tuple[Epoch, Summary]]) -> bytes:
+    writer = RecordWriter(content := io.BytesIO())
+    for epoch, summary in summaries:
+        event = Event(wall_time=epoch.ended_at, step=epoch.epoch, summary=summary)
+        writer.write(event.SerializeToString())
+    return content.getvalue()
+
+
 def _scalars(run: Run, last: Epoch) -> Summary:
     best = [run.epochs[epoch - 1].folds[fold] for fold, epoch in enumerate(last.best_epochs)]
-    values = {"best/auc": last.score}
-    values |= {f"best/{name}": fmean(fold[name] for fold in best) for name in _AT_BEST}
+    values = {f"best/{name}": fmean(own[name] for own in best) for name in _AT_BEST}
+    for fold, own in enumerate(best):
+        values |= {f"best/fold_{name}/{fold}": own[name] for name in _AT_BEST}
+        values[f"best/fold_epoch/{fold}"] = last.best_epochs[fold]
     for fold, own in last.folds.items():
         values |= {f"fold_{name}/{fold}": own[name] for name in _CURVES}
     return Summary(value=[Summary.Value(tag=tag, simple_value=v) for tag, v in values.items()])
 
 
 def _hparams(study: Study, run: Run) -> dict[str, Any]:
-    values = {"variant": run.variant, "trial": run.trial, "seed": run.seed, "label": study.label}
-    values |= {"status": run.status} | flatten(study.settings(run).model_dump(mode="json"))
+    values: dict[str, Any] = {"study": study.path.name, "label": study.label}
+    values |= {"variant": run.variant, "trial": run.trial, "status": run.status}
+    if study.space.seeds > 1:
+        values["seed"] = run.seed
+    settings = flatten(study.settings(run).model_dump(mode="json"))
+    read = (key for key in _varying(study) if study.space.reads(run.variant, key))
+    values |= {key: settings.get(key) for key in read}
     return {k: v if isinstance(v, bool | int | float) else str(v) for k, v in values.items()}
+
+
+@lru_cache(maxsize=1)
+def _varying(study: Study) -> list[str]:
+    """The settings that can differ between two trials that read them, whichever have run so far."""
+    space = study.space
+    trials = [(variant, flatten(one.model_dump(mode="json"))) for variant, one in space.extremes()]
+    return [
+        key
+        for key in sorted({key for _, settings in trials for key in settings})
+        if len({repr(own.get(key)) for variant, own in trials if space.reads(variant, key)}) > 1
+    ]
