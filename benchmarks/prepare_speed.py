@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from rra_ray.data.sources.mimic_items import CHART_ITEMS
+from rra_ray.data.channels import CHANNEL_SETS, CONCEPTS
 
 # The leanest scan that pandas allows: four columns, no dates parsed, and nothing kept.
 PANDAS_SCAN = """
@@ -30,7 +30,12 @@ print(sum(len(chunk[chunk["ITEMID"].isin(items)]) for chunk in chunks))
 
 def command(contender, folder, out):
     if contender == "pandas":
-        items = [item.name for item in CHART_ITEMS]
+        items = [
+            i
+            for c in CHANNEL_SETS["rra"]
+            for e in CONCEPTS[c].mimic["chartevents"]
+            for i in e.items
+        ]
         return [sys.executable, "-c", PANDAS_SCAN, folder / "CHARTEVENTS.csv.gz", *items]
     rra_ray = Path(sys.executable).with_name("rra-ray")
     return [rra_ray, "prepare", "mimic3", folder, "--cohort", contender, "--out", out]

@@ -14,6 +14,7 @@ from pydantic import (
 )
 
 from rra_ray.config.base import Names, Settings
+from rra_ray.config.concept import MAX_NEW_CHANNELS, Concept
 
 MAX_DAYS = 3650
 WindowHours = Annotated[int, Field(ge=1, le=720)]
@@ -96,6 +97,7 @@ class Cohort(Settings):
     window_hours: WindowHours = 48
     window: Annotated[Literal["last", "first"], AnyCase] = "last"
     channels: ChannelNames | None = None
+    new_channels: dict[str, Concept] = Field(default_factory=dict, max_length=MAX_NEW_CHANNELS)
 
     @field_validator("horizon_days", mode="wrap")
     @classmethod

@@ -8,10 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 
 from rra_ray.config.base import Names, Settings
 from rra_ray.config.cohort import AnyCase
-
-MAX_NEW_CHANNELS = 500
-MAX_NUMBER = 1e15
-"""Models square their inputs as 32-bit floats."""
+from rra_ray.config.concept import MAX_NEW_CHANNELS, NewChannel
 
 
 def _listed(value: Any) -> Any:
@@ -36,7 +33,6 @@ _OneOrMore = BeforeValidator(_listed)
 _Recoding = Annotated[
     dict[str, Annotated[str, BeforeValidator(_as_cell)]], AfterValidator(_distinct)
 ]
-_Number = Annotated[float, Field(ge=-MAX_NUMBER, le=MAX_NUMBER)]
 
 
 class Spelling(Settings):
@@ -150,23 +146,6 @@ class DiagnosesTable(Settings):
     def _check(self) -> Self:
         if bool(self.stay_id) == bool(self.admission_id):
             raise ValueError("map one of stay_id and admission_id.")
-        return self
-
-
-class NewChannel(Settings):
-    unit: str = ""
-    normal: float
-    low: _Number
-    high: _Number
-    discrete: bool = False
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if not self.low <= self.normal <= self.high:
-            raise ValueError("normal must lie between low and high.")
-        whole = all(value.is_integer() for value in (self.low, self.normal, self.high))
-        if self.discrete and not (whole and self.high - self.low <= 100):
-            raise ValueError("a discrete channel takes whole numbers, at most 100 apart.")
         return self
 
 

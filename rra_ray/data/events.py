@@ -4,30 +4,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rra_ray.data.channels import Floats
 from rra_ray.data.grid import HourlyGrid, Integers
+from rra_ray.data.held import COPY_SECONDS, UNREVISED, HeldReadings
+from rra_ray.data.items import Item, ItemNames
 from rra_ray.data.progress import Progress
 from rra_ray.data.tables.file import TableFile
 from rra_ray.data.tables.ids import BLANK
 from rra_ray.data.tables.rows import Rows
-from rra_ray.data.units import SAME, Conversion, conversions, unit_key
+from rra_ray.data.units import conversions, unit_key
 from rra_ray.data.windows import Windows
 
 _NO_TIME = np.datetime64("NaT", "s").view(np.int64)
-
-
-@dataclass(frozen=True)
-class Item:
-    """One thing that a table charts: a value of its item column, or else one of its columns."""
-
-    name: str
-    channel: str
-    conversion: Conversion = SAME
-    words: Mapping[str, float] = field(default_factory=dict)
-    """The numbers that texts stand for."""
-    usual: tuple[float, float] = (-np.inf, np.inf)
-    """Where most readings lie, unless they are in another unit."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +37,21 @@ class EventTable:
     text: str | None = None
     """Holds the words, where `value` holds only numbers."""
     unit: str | None = None
-    error: str | None = None
+    stated_unit: str | None = None
+    """Matters only to an item's `scale_by_unit`, where `unit` must always be a known one."""
+    end: str | None = None
+    recorded: str | None = None
+    """When a row became known; where that is blank or absent, its `time` stands."""
+    revised: bool = False
+    """A row replaces those of the same item and time that were recorded before it."""
+    errors: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """By column, the texts that void a row."""
+    stops: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """By column, the texts that make a row's reading 0."""
+    parallel: bool = False
+    """Its items run side by side, as drugs do, so one that stops says nothing of the others."""
+    patchy: bool = False
+    """Some hospitals do not fill it, and their silence does not mean that nothing was given."""
     minutes_from_entry: bool = False
     drop_text_values: bool = False
 
@@ -64,6 +68,8 @@ class Findings:
     """Rows without a time, or without an id that the stays have."""
     unusual: Integers | int = 0
     """By item, the readings outside its usual range less those inside."""
+    hospitals: set[int] = field(default_factory=set)
+    """Those that fill a patchy table."""
 
 
 def read_events(
@@ -71,52 +77,115 @@ def read_events(
 ) -> list[Findings]:
     # The items of a wide table are its columns, which the header has already shown.
     findings = [Findings(t, set() if t.item else set(range(len(t.items)))) for t in tables]
+    held = HeldReadings(windows, grid)
+    leads = _leads(tables, grid)
     for found in findings:
-        scan = _Scan(found, windows, grid)
+        scan = _Scan(found, windows, grid, held, leads)
         for rows in found.table.file.scan(progress):
             found.rows += len(rows)
             scan.add(rows)
+    for channel in np.flatnonzero(leads >= 0).tolist():
+        name = grid.variables[channel].name
+        own = [found for found in findings if any(i.channel == name for i in found.table.items)]
+        is_state = any(i.lasts for found in own for i in found.table.items if i.channel == name)
+        patchy = [found.hospitals for found in own if found.table.patchy]
+        held.release(channel, is_state, set().union(*patchy) if patchy else None)
     return findings
 
 
+def _leads(tables: Sequence[EventTable], grid: HourlyGrid) -> Integers:
+    """For each channel that must be held, how long before a window a row can matter; else -1."""
+    leads = np.full(len(grid.variables), -1)
+    for table in tables:
+        for item in table.items:
+            channel = grid.positions[item.channel]
+            lead = max(item.lasts or 0, item.repeats * COPY_SECONDS)
+            if lead or table.revised or grid.variables[channel].hourly == "sum":
+                leads[channel] = max(leads[channel], lead)
+    return leads
+
+
 class _Scan:
-    def __init__(self, found: Findings, windows: Windows, grid: HourlyGrid) -> None:
+    def __init__(
+        self,
+        found: Findings,
+        windows: Windows,
+        grid: HourlyGrid,
+        held: HeldReadings,
+        leads: Integers,
+    ) -> None:
         self._found, self._table, self._windows, self._grid = found, found.table, windows, grid
+        self._held = held
         items = found.table.items
-        self._item_numbers = {item.name: number for number, item in enumerate(items)}
+        self._names = ItemNames(items)
         self._channel = np.array([grid.positions[item.channel] for item in items])
         self._conversion = np.array([item.conversion for item in items], float)
         self._usual = np.array([item.usual for item in items])
+        self._lasts = np.array([item.lasts or 0 for item in items])
+        self._repeats = np.array([item.repeats for item in items])
+        self._is_held = leads[self._channel] >= 0
+        self._lead = leads[self._channel].clip(0)
 
     def add(self, rows: Rows) -> None:
         """Narrow the rows step by step, so that few cells are ever parsed."""
-        table = self._table
+        table, windows = self._table, self._windows
+        if table.patchy:
+            self._note_hospitals(rows)
         if table.item:
-            item = rows.lookup(table.item, self._item_numbers, -1).astype(np.int64)
-            if table.label and table.label in rows:
-                vague = rows.lookup(table.item, {"Value": 1}, 0) == 1
-                item[vague] = rows.where(vague).lookup(table.label, self._item_numbers, -1)
-            rows, item = rows.where(item >= 0), item[item >= 0]
+            rows, name, item = self._names.find(rows, table.item, table.label)
             self._found.seen.update(np.flatnonzero(np.bincount(item)).tolist())
+            lead = self._lead[item]
         else:
             # An item's words may give a number to what is elsewhere a blank, such as "None".
             filled = [rows.filled(i.name, [""]) for i in table.items]
             rows = rows.where(np.logical_or.reduce(filled))
-        stay, time = self._place(rows)
-        keep = self._windows.contain(stay, time)
-        if table.error and table.error in rows:
-            keep &= rows.numbers(table.error) != 1
-        stay, second = stay[keep], time[keep] - self._windows.opens[stay[keep]]
-        if table.item and table.value:
-            columns = [(table.value, item)]
+            lead = np.zeros(len(rows), np.int64)
+        row, stay, time = self._place(rows, lead)
+        end = self._times(rows, table.end, row) if table.end else time
+        keep = windows.contain(stay, time, lead + (end.clip(time) - time)) & (time != _NO_TIME)
+        recorded = time.copy()
+        recorded[keep] = self._recorded(rows.where(keep), row[keep], time[keep])
+        keep &= recorded <= windows.last[stay]
+        keep[keep] = ~_marked(rows.where(keep), table.errors)
+        kept, stay, time, end = rows.where(keep), stay[keep], time[keep], end[keep]
+        if table.item:
+            columns = [(table.value, name[keep], item[keep])]
         else:
-            columns = [(i.name, np.full(len(rows), number)) for number, i in enumerate(table.items)]
-        for column, item in columns:
+            numbers = (np.full(len(kept), number) for number in range(len(table.items)))
+            columns = [(i.name, n, n) for i, n in zip(table.items, numbers, strict=True)]
+        for column, name, item in columns:
             # Cells outside the cohort are read too, as they show which decimal mark is in use.
-            values = rows.numbers_or_texts(column)[keep]
-            values = self._convert(rows.where(keep), column, item[keep], values)
-            self._count_unusual(item[keep], values)
-            self._grid.add(stay, self._channel[item[keep]], second, values)
+            values = rows.numbers_or_texts(column)[keep] if column else np.ones(len(kept))
+            values = self._convert(kept, str(column), item, values)
+            self._count_unusual(item, values)
+            channel, hold = self._channel[item], self._is_held[item]
+            second = time - windows.opens[stay]
+            self._grid.add(stay[~hold], channel[~hold], second[~hold], values[~hold])
+            if hold.any():
+                # An interval without an end is taken as one reading.
+                bounded = (end >= time) & bool(table.end)
+                readings = {
+                    "stay": stay,
+                    "second": second,
+                    "value": values,
+                    "name": name,
+                    "lasts": np.where(bounded, end.clip(time) - time, self._lasts[item]),
+                    "revision": recorded[keep] - time if table.revised else UNREVISED,
+                    "bounded": bounded,
+                    "parallel": table.parallel,
+                    "repeats": self._repeats[item],
+                }
+                self._held.add(channel, hold, readings)
+
+    def _note_hospitals(self, rows: Rows) -> None:
+        """A row from after its stay's window does not count, or a 0 would foretell it."""
+        windows = self._windows
+        row = windows.stay_ids.find(rows, str(self._table.stay))
+        new = (row >= 0) & ~np.isin(windows.hospital_of_row[row], list(self._found.hospitals))
+        rows, row = rows.where(new), row[new]
+        stay, time = windows.of_source_rows(row), self._times(rows, self._table.time, row)
+        known = np.maximum(time, self._recorded(rows, row, time)) <= windows.last[stay]
+        self._found.hospitals.update(np.unique(windows.hospital_of_row[row[known | (stay < 0)]]))
 
     def _count_unusual(self, item: Integers, values: Floats) -> None:
         if np.isfinite(self._usual).any():
@@ -124,38 +193,50 @@ class _Scan:
             votes = np.where((values < low) | (values > high), 1, -1) * np.isfinite(values)
             self._found.unusual += np.bincount(item, votes, len(self._usual)).astype(np.int64)
 
-    def _place(self, rows: Rows) -> tuple[Integers, Integers]:
-        """Each row's stay number, -1 outside the cohort, and its time in seconds."""
+    def _times(self, rows: Rows, column: str | None, row: Integers) -> Integers:
+        if column and not self._table.minutes_from_entry:
+            return rows.times(column).view(np.int64)
+        minutes = rows.numbers(column) if column else np.zeros(len(rows))
+        time = self._windows.entry[row.clip(0)] + (np.nan_to_num(minutes) * 60).astype(np.int64)
+        return np.where(np.isnan(minutes), _NO_TIME, time)
+
+    def _recorded(self, rows: Rows, row: Integers, time: Integers) -> Integers:
+        column = self._table.recorded
+        if not (column and column in rows):
+            return time
+        recorded = self._times(rows, column, row)
+        return np.where(recorded == _NO_TIME, time, recorded)
+
+    def _place(self, rows: Rows, lead: Integers) -> tuple[Integers, Integers, Integers]:
+        """Each row's source row, its stay number, -1 outside the cohort, and its time."""
         table, windows = self._table, self._windows
         row = windows.stay_ids.find(rows, table.stay) if table.stay else np.full(len(rows), BLANK)
-        if table.minutes_from_entry or not table.time:
-            minutes = rows.numbers(table.time) if table.time else np.zeros(len(rows))
-            time = windows.entry[row.clip(0)] + (np.nan_to_num(minutes) * 60).astype(np.int64)
-            time[np.isnan(minutes)] = _NO_TIME
-        else:
-            time = rows.times(table.time).view(np.int64)
+        time = self._times(rows, table.time, row)
         stay, known = windows.of_source_rows(row), row >= 0
         if table.patient and (nameless := row == BLANK).any():
             patient = windows.patient_ids.find(rows.where(nameless), table.patient)
-            stay[nameless] = windows.of_patients(patient, time[nameless])
+            stay[nameless] = windows.of_patients(patient, time[nameless], lead[nameless])
             known[nameless] = patient >= 0
         placed = int((known & (time != _NO_TIME)).sum())
         self._found.placed += placed
         self._found.unplaced += len(rows) - placed
-        return stay, time
+        return row, stay, time
 
     def _convert(self, rows: Rows, column: str, item: Integers, values: Floats) -> Floats:
         """In each channel's unit; a text that is dropped becomes infinite, and so implausible."""
         table = self._table
         present = np.flatnonzero(np.bincount(item)).tolist()
-        for number in (number for number in present if table.items[number].words):
-            # A column of numbers beside the words takes precedence over them.
-            worded = (item == number) & (~np.isfinite(values) if table.text else True)
-            if worded.any():
-                words = table.items[number].words
-                scores = rows.where(worded).lookup(table.text or column, words, np.nan)
-                values[worded] = np.where(np.isnan(scores), values[worded], scores)
         scale, offset = self._conversion[item].T
+        for number in present:
+            charted = table.items[number]
+            if charted.words or charted.means is not None:
+                own = item == number
+                values[own] = self._interpret(rows.where(own), column, charted, values[own])
+            if charted.scale_by_unit and table.stated_unit and table.stated_unit in rows:
+                own = item == number
+                by_unit = rows.where(own).lookup
+                scale[own] = by_unit(table.stated_unit, charted.scale_by_unit, scale[own][0])
+        values[_marked(rows, table.stops)] = 0
         converted: Floats = values * scale + offset
         if table.unit:
             has_unit = np.isfinite(values) & rows.filled(table.unit)
@@ -165,6 +246,23 @@ class _Scan:
         if not table.drop_text_values:
             rows.refuse(np.isinf(converted), column, "is not a number")
         return converted
+
+    def _interpret(self, rows: Rows, column: str, item: Item, values: Floats) -> Floats:
+        text = self._table.text
+        if item.means is not None:
+            given = ~np.isnan(values) | (rows.filled(text) if text else False)
+            # Beside words, a number is only their code.
+            off = (values == 0) & (not item.words)
+            values = np.where(given, np.where(off, 0, item.means), np.nan)
+        elif item.lasts:
+            values = np.full(len(rows), np.nan)
+        if not item.words:
+            return values
+        # A measurement's column of numbers takes precedence over the words beside it.
+        worded = ~np.isfinite(values) | (not text or item.means is not None)
+        scores = rows.where(worded).lookup(text or column, item.words, np.nan)
+        values[worded] = np.where(np.isnan(scores), values[worded], scores)
+        return values
 
     def _from_units(self, rows: Rows, number: int, values: Floats) -> Floats:
         variable = self._grid.variables[self._channel[number]]
@@ -178,3 +276,11 @@ class _Scan:
             scale, offset = known[unit_key(unit)]
             values[own] = values[own] * scale + offset
         return values
+
+
+def _marked(rows: Rows, marks: Mapping[str, Sequence[str]]) -> NDArray[np.bool_]:
+    """Which rows have one of the texts in its column, where the table has that column."""
+    marked = np.zeros(len(rows), bool)
+    for column in filter(rows.__contains__, marks):
+        marked |= rows.lookup(column, dict.fromkeys(marks[column], 1), 0) == 1
+    return marked

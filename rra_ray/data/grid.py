@@ -46,15 +46,30 @@ class HourlyGrid:
     plain sort then orders a group, brings duplicates together and erases the order of the rows.
     """
 
-    def __init__(self, variables: Sequence[Variable], window: Window, scratch: IO[bytes]) -> None:
-        self.variables = list(variables)
+    def __init__(
+        self,
+        variables: Sequence[Variable],
+        window: Window,
+        scratch: IO[bytes],
+        hidden: Sequence[Variable] = (),
+    ) -> None:
+        """The `hidden` variables are binned too, but are no channels of the dataset."""
         self.channels = tuple(variable.channel for variable in variables)
-        if VARIABLES["gcs_total"] in variables:
-            self.variables += [VARIABLES[p] for p in GCS_PARTS if VARIABLES[p] not in variables]
+        wanted = [*variables, *hidden]
+        needed = [variable.unless for variable in wanted if variable.unless]
+        needed += GCS_PARTS if VARIABLES["gcs_total"] in wanted else ()
+        by_name: dict[str, Variable] = {}
+        for variable in [*wanted, *(VARIABLES[name] for name in needed)]:
+            by_name.setdefault(variable.name, variable)
+        self.variables = list(by_name.values())
         self.positions = {variable.name: index for index, variable in enumerate(self.variables)}
         self.window = window
         self.plausible: Counter[str] = Counter()
         self.implausible: Counter[str] = Counter()
+        self._low = np.array([variable.low for variable in self.variables])
+        self._high = np.array([variable.high for variable in self.variables])
+        self._discrete = np.array([variable.discrete for variable in self.variables])
+        self._summed = np.array([variable.hourly == "sum" for variable in self.variables])
         self._span = window.seconds + 1
         self._group_size = min(1000, 2**32 // (len(self.variables) * self._span))
         self._scratch = scratch
@@ -64,13 +79,14 @@ class HourlyGrid:
     def add(self, stay: Integers, channel: Integers, second: Integers, value: Floats) -> None:
         """Take readings by stay number, channel position and second since the window opens."""
         value = value.copy()
-        keep = ~np.isnan(value)
         for position in np.flatnonzero(np.bincount(channel)):
-            variable, rows = self.variables[position], np.flatnonzero(keep & (channel == position))
-            value[rows] = converted = to_clinical_units(variable, value[rows])
-            keep[rows] = plausible = is_plausible(variable, converted)
-            self.plausible[variable.name] += int(plausible.sum())
-            self.implausible[variable.name] += int((~plausible).sum())
+            if (variable := self.variables[position]).other_unit:
+                rows = np.flatnonzero(channel == position)
+                value[rows] = to_clinical_units(variable, value[rows])
+        keep = is_plausible(value, self._low[channel], self._high[channel], self._discrete[channel])
+        for counter, rows in ((self.plausible, keep), (self.implausible, ~keep & ~np.isnan(value))):
+            counts = np.bincount(channel[rows]).tolist()
+            counter.update(dict(zip(self.positions, counts, strict=False)))
         group, member = np.divmod(stay[keep], self._group_size)
         place = (member * len(self.variables) + channel[keep]) * self._span + second[keep]
         self._pending.append((group, _pack(place, value[keep].astype(np.float32))))
@@ -78,22 +94,35 @@ class HourlyGrid:
             self._spill()
 
     def measured(self, stays: int) -> NDArray[np.bool_]:
-        """Whether each stay has any reading."""
-        return np.concatenate([~np.isnan(grid).all(axis=(0, 2)) for grid in self._grids(stays)])
+        """Whether each stay has any reading; that a treatment was not given is none."""
+        states = np.array([v.hourly == "state" for v in self.variables])[:, None, None]
+        readings = (~np.isnan(grid) & ~(states & (grid == 0)) for grid in self.groups(stays))
+        return np.concatenate([read[: len(self.channels)].any(axis=(0, 2)) for read in readings])
 
     def parts(self, stays: pd.DataFrame) -> Iterator[Part]:
         """Bin the readings of `stays`, whose index holds their numbers in ascending order."""
         numbers = stays.index.to_numpy()
         grids: list[NDArray[np.float32]] = []
         written = taken = 0
-        for group, grid_CNT in enumerate(self._grids(numbers[-1] + 1)):
+        for group, grid_CNT in enumerate(self.groups(numbers[-1] + 1)):
             first = group * self._group_size
             until = int(np.searchsorted(numbers, first + self._group_size))
-            grids.append(grid_CNT[:, numbers[taken:until] - first])
+            grids.append(grid_CNT[: len(self.channels), numbers[taken:until] - first])
             taken = until
             if taken - written >= STAYS_PER_PART or taken == len(numbers):
                 yield Part(stays.iloc[written:taken], np.concatenate(grids, axis=1))
                 grids, written = [], taken
+
+    def groups(self, stays: int) -> Iterator[NDArray[np.float32]]:
+        """All `variables` by stays by hours, for the stays below that number, a group at a time."""
+        self._spill()
+        for group, first in enumerate(range(0, stays, self._group_size)):
+            chunks = []
+            for start, size in self._extents[group]:
+                self._scratch.seek(start)
+                chunks.append(self._scratch.read(size))
+            grid_CNT = self._bin(np.sort(np.frombuffer(b"".join(chunks), np.uint64)))
+            yield grid_CNT[:, : stays - first]
 
     def _spill(self) -> None:
         if not self._pending:
@@ -108,20 +137,10 @@ class HourlyGrid:
         for group in np.flatnonzero(sizes):
             self._extents[int(group)].append((starts[group], sizes[group]))
 
-    def _grids(self, stays: int) -> Iterator[NDArray[np.float32]]:
-        self._spill()
-        for group, first in enumerate(range(0, stays, self._group_size)):
-            chunks = []
-            for start, size in self._extents[group]:
-                self._scratch.seek(start)
-                chunks.append(self._scratch.read(size))
-            grid_CNT = self._bin(np.sort(np.frombuffer(b"".join(chunks), np.uint64)))
-            yield grid_CNT[: len(self.channels), : stays - first]
-
     def _bin(self, words: NDArray[np.uint64]) -> NDArray[np.float32]:
         if "gcs_total" in self.positions:
             words = np.sort(np.concatenate([words, self._summed_gcs(words)]))
-        place, value = _unpack(words)
+        place, value = _unpack(self._without_voided(words))
         # The same reading is often charted under two items, and again by the laboratory.
         fresh = _starts(place) | _starts(value.astype(np.float64).round(2))
         series, second = np.divmod(place[fresh], self._span)
@@ -131,12 +150,23 @@ class HourlyGrid:
         grid = np.full(np.prod(shape), np.nan, np.float32)
         starts = np.flatnonzero(_starts(cell))
         counts = np.diff(starts, append=len(cell))
-        grid[cell[starts]] = np.add.reduceat(value, starts, dtype=np.float64) / counts
-        discrete = np.array([variable.discrete for variable in self.variables])
-        rows = np.tile(discrete, self._group_size)[series]
+        channel = series[starts] % len(self.variables)
+        sums = np.add.reduceat(value, starts, dtype=np.float64)
+        grid[cell[starts]] = sums / np.where(self._summed[channel], 1, counts)
+        rows = np.repeat(self._discrete[channel] & (counts > 1), counts)
         cells, modes = _latest_modes(cell[rows], value[rows].round())
         grid[cells] = modes
         return grid.reshape(shape).transpose(1, 0, 2)
+
+    def _without_voided(self, words: NDArray[np.uint64]) -> NDArray[np.uint64]:
+        pairs = [(at, self.positions[v.unless]) for at, v in enumerate(self.variables) if v.unless]
+        if not pairs:
+            return words
+        place, value = _unpack(words)
+        marks = place[value == 1]
+        channel = marks // self._span % len(self.variables)
+        voided = [marks[channel == mark] + (own - mark) * self._span for own, mark in pairs]
+        return words[~pd.Index(place).isin(np.concatenate(voided))]
 
     def _summed_gcs(self, words: NDArray[np.uint64]) -> NDArray[np.uint64]:
         """A total for each instant that has all three parts and no charted total."""

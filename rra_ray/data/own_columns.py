@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pandas as pd
 
+from rra_ray.data.channels import RESERVED_CHANNELS
 from rra_ray.data.schema import StaticFeature
 from rra_ray.data.tables.cells import BLANK_TEXTS
 from rra_ray.data.tables.rows import Rows, fold
@@ -21,6 +22,14 @@ _QUANTITY = rf"[$€£]\s*[\d.,]+|-?[\d.,]+\s*({_UNIT}|[$€£])|-?\d+[.,]\d+\s*
 def dataset_name(column: str) -> str:
     """`apache_ii` for the column `APACHE II`."""
     return re.sub(r"[\W_]+", "_", fold([column])[0].as_py()).strip("_")
+
+
+def check_channel_name(name: str, taken: Collection[str], origin: object) -> None:
+    if name in taken or name in RESERVED_CHANNELS or name != dataset_name(name):
+        raise UserError(
+            f"{origin}: the new channel {name!r} needs an unused name of lower-case letters, "
+            "digits and underscores."
+        )
 
 
 def read_categories(rows: Rows, column: str, usual: Sequence[str] = ()) -> "pd.Series[str]":

@@ -3,7 +3,7 @@
 import re
 from math import inf
 
-from rra_ray.data.channels import Variable
+from rra_ray.data.channels import VARIABLES, Variable
 
 Conversion = tuple[float, float]
 """A scale, and an offset added after it."""
@@ -66,5 +66,8 @@ def unit_key(unit: str) -> str:
 
 def conversions(variable: Variable) -> dict[str, Conversion]:
     """From each unit known for `variable`, by its `unit_key`."""
-    known = _BY_UNIT.get(variable.unit, {}) | _BY_CHANNEL.get(variable.name, {})
+    known = _BY_UNIT.get(variable.unit, {})
+    # A user's own channel of the same name may be in any unit.
+    if variable is VARIABLES.get(variable.name):
+        known = known | _BY_CHANNEL.get(variable.name, {})
     return known | {unit_key(variable.unit): SAME}

@@ -13,29 +13,42 @@ class Windows:
         """`cohort` holds the kept stays by number; `source_rows`, all stays before merging."""
         intime, outtime = _seconds(cohort["intime"]), _seconds(cohort["outtime"])
         self.opens = outtime - window.seconds if window.from_discharge else intime
-        self._first = np.maximum(intime, self.opens + window.from_discharge)
-        self._last = np.minimum(outtime, self.opens + window.seconds)
+        self.first = np.maximum(intime, self.opens + window.from_discharge)
+        self.last = np.minimum(outtime, self.opens + window.seconds)
 
         self.stay_ids = Ids(source_rows["stay_id"])
         self._number = pd.Index(cohort["stay_id"]).get_indexer(pd.Index(source_rows["whole_id"]))
         self.entry = _seconds(source_rows["intime"])
+        hospitals = source_rows.reindex(columns=["hospital"])["hospital"]
+        self.hospital_of_row = pd.factorize(hospitals, use_na_sentinel=False)[0]
+        self.hospital = np.zeros(len(cohort), np.int64)
+        self.hospital[self._number[self._number >= 0]] = self.hospital_of_row[self._number >= 0]
         patients = source_rows["patient_id"].drop_duplicates()
         self.patient_ids = Ids(patients)
         self._patient = pd.Index(patients).get_indexer(pd.Index(cohort["patient_id"]))
-        self._by_patient = np.lexsort((self._first, self._patient))
-        self._keys = _key(self._patient, self._first)[self._by_patient]
+        self._by_patient = np.lexsort((self.first, self._patient))
+        self._keys = _key(self._patient, self.first)[self._by_patient]
 
     def of_source_rows(self, row: Integers) -> Integers:
         """The number of each source row's stay, or -1 outside the cohort."""
         return np.where(row >= 0, self._number[row.clip(0)], -1)
 
-    def of_patients(self, patient: Integers, time: Integers) -> Integers:
-        """The number of the stay whose window each patient had last entered at `time`, or -1."""
+    def of_patients(self, patient: Integers, time: Integers, lead: Integers) -> Integers:
+        """The stay whose window holds each time, or else opens within `lead` seconds, or -1."""
+        stay = self._last_entered(patient, time)
+        early = (lead > 0) & ~self.contain(stay, time)
+        stay[early] = self._last_entered(patient[early], (time + lead)[early])
+        return stay
+
+    def contain(
+        self, stay: Integers, time: Integers, lead: Integers | int = 0
+    ) -> NDArray[np.bool_]:
+        """Whether each time is in its stay's window, or at most `lead` seconds before it."""
+        return (stay >= 0) & (time >= self.first[stay] - lead) & (time <= self.last[stay])
+
+    def _last_entered(self, patient: Integers, time: Integers) -> Integers:
         stay = self._by_patient[np.searchsorted(self._keys, _key(patient, time), "right") - 1]
         return np.where(self._patient[stay] == patient, stay, -1)
-
-    def contain(self, stay: Integers, time: Integers) -> NDArray[np.bool_]:
-        return (stay >= 0) & (time >= self._first[stay]) & (time <= self._last[stay])
 
 
 def _seconds(times: "pd.Series[pd.Timestamp]") -> Integers:

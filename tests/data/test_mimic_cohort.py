@@ -169,11 +169,43 @@ def test_a_death_in_a_new_admission_on_the_day_of_discharge_is_not_in_the_hospit
     assert labels(first, second, cohort={"horizon_days": "hospital_stay"}) == {1: 0}
 
 
-def test_a_hospital_death_may_have_a_flag_and_no_time(tmp_path):
+DEATH_FIELDS = [
+    ("admissions", "deathtime", at(9, "09:00")),
+    ("admissions", "hospital_expire_flag", 1),
+    ("admissions", "discharge_location", "DEAD/EXPIRED"),
+    ("admissions", "discharge_location", "DIED"),
+    *(("patients", column, at(8)) for column in ("dod", "dod_hosp", "dod_ssn")),
+]
+
+
+@pytest.mark.parametrize("horizon", [30, "hospital_stay"])
+@pytest.mark.parametrize(("table", "column", "cell"), DEATH_FIELDS)
+def test_a_death_counts_from_any_one_field(tmp_path, horizon, table, column, cell):
+    frames = tables([Stay(1, facts={"dischtime": at(9, "09:00")}), BYSTANDER])
+    frames[table] = frames[table].assign(**{column: [cell, None]})
+    dataset = build(tmp_path, frames, cohort={"horizon_days": horizon})
+    assert by_stay(dataset, "outcome") == {1: "death", 99: None}
+
+
+def test_an_untimed_death_as_the_icu_stay_ends_excludes_it(labels):
+    assert labels(Stay(1, facts={"discharge_location": "DIED"}), BYSTANDER) == {99: 0}
+
+
+def test_a_mark_of_death_is_void_if_the_patient_comes_back(labels):
+    stays = [Stay(1, facts={"discharge_location": "DIED"}), Stay(2, at(100), at(102))]
+    assert labels(*stays) == {1: 0, 2: 0}
+
+
+def test_a_death_without_any_date_is_no_negative(tmp_path):
     frames = tables([Stay(1), BYSTANDER])
-    frames["admissions"] = frames["admissions"].assign(hospital_expire_flag=[1, 0])
-    dataset = build(tmp_path, frames, cohort={"horizon_days": "hospital_stay"})
-    assert by_stay(dataset, "label") == {1: 1, 99: 0}
+    frames["patients"] = frames["patients"].assign(expire_flag=[1, 0])
+    assert by_stay(build(tmp_path, frames), "label") == {99: 0}
+
+
+def test_newborns_are_left_out_and_counted(tmp_path):
+    dataset = build(tmp_path, tables([Stay(1, facts={"admission_type": "NEWBORN"}), BYSTANDER]))
+    assert by_stay(dataset, "label") == {99: 0}
+    assert removed(dataset, "Not a newborn") == 1
 
 
 @pytest.mark.parametrize(

@@ -18,10 +18,12 @@ def test_the_mimic3_demo_gives_31_stays_and_11_positives(real_data, tmp_path):
 def test_mimic3_heart_rates_match_a_pandas_pivot(real_data, tmp_path):
     folder = real_data / "mimic3-demo"
     stays = pd.read_csv(folder / "ICUSTAYS.csv.gz", parse_dates=["intime", "outtime"])
-    columns = ["icustay_id", "itemid", "charttime", "valuenum", "error"]
+    columns = ["icustay_id", "itemid", "charttime", "storetime", "valuenum", "error"]
     rows = pd.read_csv(folder / "CHARTEVENTS.csv.gz", usecols=columns)
     rows = rows.query("itemid in (211, 220045) and error != 1 and 0 < valuenum < 300")
-    rows = rows.drop_duplicates(["icustay_id", "charttime", "valuenum"]).merge(stays)
+    rows = rows.merge(stays)
+    rows = rows[pd.to_datetime(rows["storetime"]) <= rows["outtime"]]
+    rows = rows.drop_duplicates(["icustay_id", "charttime", "valuenum"])
     rows["charttime"] = pd.to_datetime(rows["charttime"])
     rows["before"] = (rows["outtime"] - rows["charttime"]) // pd.Timedelta(hours=1)
     pivot = rows.query("charttime >= intime").pivot_table("valuenum", "icustay_id", "before")

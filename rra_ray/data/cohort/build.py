@@ -22,7 +22,8 @@ from rra_ray.errors import UserError
 def build_draft(database: Database, cohort: Cohort, request: Request) -> Draft:
     check_supported(cohort, database)
     notes = [*database.notes, *review_codes(cohort, database.diagnoses)]
-    names = choose_channels(cohort.channels or [database.default_channels], database.variables)
+    choice = [*(cohort.channels or [database.default_channels]), *cohort.new_channels]
+    names = choose_channels(choice, database.variables)
     window = Window(cohort.window_hours, from_discharge=cohort.window == "last")
     grid = HourlyGrid([database.variables[name] for name in names], window, request.scratch)
     tables = database.event_tables(list(grid.positions))

@@ -27,9 +27,8 @@ def load_cohort(choice: str, overrides: dict[str, Any]) -> Cohort:
 
 def preset_name(cohort: Cohort) -> str | None:
     """The preset that selects and labels as `cohort` does, whatever the channels."""
+    inputs = {"channels", "new_channels"}
     for name in PRESETS:
-        if load_cohort(name, {}).model_dump(exclude={"channels"}) == cohort.model_dump(
-            exclude={"channels"}
-        ):
+        if load_cohort(name, {}).model_dump(exclude=inputs) == cohort.model_dump(exclude=inputs):
             return name
     return None

@@ -37,7 +37,10 @@ class Folder:
     ) -> TableFile:
         if path := self.find(table):
             return TableFile(path, columns, optional, recode=recode, machine_written=True)
-        raise UserError(
-            f"{self._path} has no table {table}: no {table}.csv, .csv.gz or .parquet, in either "
-            "letter case."
+        raise self.missing(table)
+
+    def missing(self, table: str, purpose: str = "") -> UserError:
+        return UserError(
+            f"{self._path} has no table {table}{purpose}: no {table}.csv, .csv.gz or .parquet, in "
+            "either letter case."
         )

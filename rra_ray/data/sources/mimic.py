@@ -1,7 +1,5 @@
 """MIMIC-III and MIMIC-IV, which differ in a few column names and in how they give age."""
 
-from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,17 +7,17 @@ import pandas as pd
 
 from rra_ray.config.cohort import Cohort
 from rra_ray.data import demographics
-from rra_ray.data.channels import VARIABLES
 from rra_ray.data.cohort.codes import versioned
 from rra_ray.data.database import Database, one_row_each
 from rra_ray.data.demographics import AGE, ETHNICITY, INSURANCE, MAX_AGE, SEX
-from rra_ray.data.events import EventTable
+from rra_ray.data.sources.concept_tables import ConceptTables, Layout
 from rra_ray.data.sources.folder import Folder
-from rra_ray.data.sources.mimic_items import CHART_ITEMS, LAB_ITEMS
 from rra_ray.data.tables.rows import Rows
 from rra_ray.errors import UserError
 
 _ELECTIVE = ("ELECTIVE", "SURGICAL SAME DAY ADMISSION")
+_DEAD = ("DEAD/EXPIRED", "DIED")
+_DAY = np.timedelta64(1, "D")
 _STAY_ID = {3: "icustay_id", 4: "stay_id"}
 _DAYS_OF_DEATHS = {"MIMIC-IV": 365, "MIMIC-III": 90, "MIMIC-III's CareVue era": 1460}
 """For how long after discharge each database knows every death."""
@@ -46,6 +44,15 @@ def read_mimic(path: Path, cohort: Cohort, version: int) -> Database:
     deaths = admissions.groupby("patient_id")["death_time"].min()
     stays = stays.merge(admissions.drop(columns=["patient_id", "death_time"]), on="admission_id")
     stays = stays.merge(patients, on="patient_id").join(deaths, on="patient_id")
+    stays["died_in_hospital"] = _died_in_hospital(stays)
+    if cohort.horizon_days == "hospital_stay":
+        stays["outcome_known"] = True
+    else:
+        stays["outcome_known"] |= stays["death_time"].notna()
+    flow = [("ICU stays", len(stays))]
+    if stays["newborn"].any():
+        stays = stays[~stays["newborn"]].copy()
+        flow.append(("Not a newborn's admission", len(stays)))
     stays["timeline"] = stays["patient_id"]
     if version == 3:
         stays["age"] = demographics.age_at(stays["intime"], stays["birth_date"])
@@ -53,13 +60,17 @@ def read_mimic(path: Path, cohort: Cohort, version: int) -> Database:
         stays["age"] = (stays["intime"].dt.year - stays["birth_year"]).clip(upper=MAX_AGE)
         # MIMIC-III has already merged stays up to 24 hours apart.
         stays["merge_gap"] = np.timedelta64(24 if cohort.merge_stays else 1, "h")
+    tables = ConceptTables(folder, "mimic", _layouts(version), cohort)
     return Database(
         stays=stays,
         static=(AGE, SEX, INSURANCE, ETHNICITY),
         subgroups=tuple(stays.filter(["unit", "dbsource", "anchor_year_group"]).columns),
         diagnoses=_diagnoses(folder, stays, cohort, version),
-        variables={item.channel: VARIABLES[item.channel] for item in CHART_ITEMS},
-        event_tables=partial(_event_tables, folder, version),
+        variables=tables.variables,
+        event_tables=tables.open,
+        review=tables.review,
+        earlier_flow=flow,
+        notes=tables.notes,
     )
 
 
@@ -107,37 +118,63 @@ def _admissions(folder: Folder, cohort: Cohort, version: int) -> pd.DataFrame:
             "`count_death: false` or `horizon_days: hospital_stay` in a cohort file."
         )
     ethnicity = "race" if renamed else "ethnicity"
-    times = {"deathtime": "death_time"}
-    if in_hospital or cohort.clock == "hospital_discharge":
-        times |= {"admittime": "hospital_admission", "dischtime": "hospital_discharge"}
-    columns = ["subject_id", "hadm_id", "insurance", ethnicity, *times]
+    times = {"admittime": "hospital_admission", "dischtime": "hospital_discharge"}
+    columns = ["subject_id", "hadm_id", "insurance", ethnicity, "deathtime"]
+    columns += times if in_hospital or cohort.clock == "hospital_discharge" else []
     columns += ["admission_type"] if cohort.exclude_elective_returns else []
     columns += ["discharge_location"] if cohort.exclude_hospice else []
-    rows = folder.open("admissions", columns, ["hospital_expire_flag"]).read()
+    optional = [*times, "admission_type", "discharge_location", "hospital_expire_flag"]
+    rows = folder.open("admissions", columns, [c for c in optional if c not in columns]).read()
     admissions = pd.DataFrame(
         {
             "patient_id": rows.ids("subject_id"),
             "admission_id": rows.ids("hadm_id"),
             "insurance": rows.text("insurance").map(demographics.insurance_group),
             "ethnicity": rows.text(ethnicity).map(demographics.ethnic_group),
-            **{name: rows.times(column) for column, name in times.items()},
+            "death_time": rows.times("deathtime"),
+            **{name: rows.times(column) for column, name in times.items() if column in rows},
         }
     )
-    admissions["died_in_hospital"] = admissions["death_time"].notna()
+    admissions = admissions.assign(newborn=False, expired=np.nan)
     if "hospital_expire_flag" in rows:
-        # A few admissions have the flag and no time.
-        admissions["died_in_hospital"] |= rows.flags("hospital_expire_flag") == 1
+        admissions["expired"] = rows.flags("hospital_expire_flag")
     if "admission_type" in rows:
-        admissions["elective"] = rows.text("admission_type").str.upper().isin(_ELECTIVE)
+        kind = rows.text("admission_type").str.upper()
+        admissions = admissions.assign(elective=kind.isin(_ELECTIVE), newborn=kind == "NEWBORN")
     if "discharge_location" in rows:
-        admissions["hospice"] = rows.text("discharge_location").str.contains("hospice", case=False)
-    return one_row_each(admissions, "admission_id", rows, "hadm_id")
+        location = rows.text("discharge_location").str.upper()
+        admissions["hospice"] = location.str.contains("HOSPICE")
+        admissions.loc[location.isin(_DEAD), "expired"] = 1
+    return _with_untimed_deaths(one_row_each(admissions, "admission_id", rows, "hadm_id"))
+
+
+def _with_untimed_deaths(admissions: pd.DataFrame) -> pd.DataFrame:
+    """A death that has a mark and no time was at discharge, unless the patient came back."""
+    times = admissions.reindex(columns=["hospital_admission", "hospital_discharge"])
+    admitted, discharged = (times[name].astype("datetime64[s]") for name in times)
+    # An organ donor is admitted again at once.
+    came_back = admitted.groupby(admissions["patient_id"]).transform("max") > discharged + _DAY
+    timed = admissions["death_time"].notna()
+    expired = admissions["expired"].mask(came_back, 0).mask(timed, 1)
+    death_time = admissions["death_time"].fillna(discharged.where(expired == 1))
+    return admissions.assign(expired=expired, death_time=death_time)
+
+
+def _died_in_hospital(stays: pd.DataFrame) -> "pd.Series[bool]":
+    died = stays["expired"] == 1
+    if "hospital_discharge" in stays:
+        # A date alone, on the day of discharge, may be that of a death at home.
+        died |= stays["death_date"] < stays["hospital_discharge"].dt.normalize()
+        died |= stays["death_time"] <= stays["hospital_discharge"]
+    return died
 
 
 def _patients(folder: Folder, version: int) -> pd.DataFrame:
     birth = ["dob"] if version == 3 else ["anchor_age", "anchor_year"]
     columns = ["subject_id", "gender", "dod", *birth]
-    rows = folder.open("patients", columns, ["anchor_year_group"]).read()
+    other_dates = ["dod_hosp", "dod_ssn"]
+    optional = ["anchor_year_group", "expire_flag", *other_dates]
+    rows = folder.open("patients", columns, optional).read()
     patients = pd.DataFrame(
         {
             "patient_id": rows.ids("subject_id"),
@@ -145,6 +182,11 @@ def _patients(folder: Folder, version: int) -> pd.DataFrame:
             "death_date": rows.dates("dod"),
         }
     )
+    for column in filter(rows.__contains__, other_dates):
+        patients["death_date"] = patients["death_date"].fillna(pd.Series(rows.dates(column)))
+    # A death without any date may or may not fall within the horizon.
+    dead = rows.flags("expire_flag") == 1 if "expire_flag" in rows else False
+    patients["outcome_known"] = ~(patients["death_date"].isna() & dead)
     if version == 3:
         patients["birth_date"] = rows.dates("dob")
     else:
@@ -166,15 +208,20 @@ def _diagnoses(
     return diagnoses.merge(stays[["admission_id", "stay_id"]])[["stay_id", "code"]]
 
 
-def _event_tables(folder: Folder, version: int, channels: Sequence[str]) -> list[EventTable]:
-    shared = ["subject_id", "itemid", "charttime", "valuenum"]
-    table = partial(
-        EventTable, time="charttime", patient="subject_id", item="itemid", value="valuenum"
-    )
-    stay = _STAY_ID[version]
-    chart = folder.open("chartevents", [*shared, stay, "value"], ["error"])
-    items = [item for item in CHART_ITEMS if item.channel in channels]
-    tables = [table(chart, items, stay=stay, text="value", error="error")]
-    if items := [item for item in LAB_ITEMS if item.channel in channels]:
-        tables.append(table(folder.open("labevents", shared), items))
-    return tables
+def _layouts(version: int) -> dict[str, Layout | None]:
+    lab = {"patient": "subject_id", "item": "itemid", "time": "charttime", "recorded": "storetime"}
+    errors = {"error": ["1"], "iserror": ["1"], "statusdescription": ["Rewritten"]}
+    icu = lab | {"stay": _STAY_ID[version], "errors": errors}
+    interval = icu | {"time": "starttime", "end": "endtime"}
+    worded = {"value": "valuenum", "text": "value"}
+    rate = {"value": "rate", "parallel": True}
+    carevue = Layout("inputevents_cv", icu | rate | {"stops": {"stopped": ["Stopped", "D/C'd"]}})
+    metavision = "_mv" if version == 3 else ""
+    return {
+        "chartevents": Layout("chartevents", icu | worded),
+        "labevents": Layout("labevents", lab | worded),
+        "outputevents": Layout("outputevents", icu | {"value": "value", "drop_text_values": True}),
+        "procedureevents": Layout(f"procedureevents{metavision}", interval),
+        "inputevents": Layout(f"inputevents{metavision}", interval | rate),
+        "inputevents_cv": carevue if version == 3 else None,
+    }

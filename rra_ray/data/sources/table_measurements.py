@@ -9,9 +9,10 @@ import numpy as np
 from rra_ray.config.table import Measure, TableMapping
 from rra_ray.data.channels import GCS_PARTS, VARIABLES, Variable
 from rra_ray.data.draft import RESERVED_COLUMNS
-from rra_ray.data.events import EventTable, Findings, Item
+from rra_ray.data.events import EventTable, Findings
 from rra_ray.data.grid import HourlyGrid
-from rra_ray.data.own_columns import dataset_name
+from rra_ray.data.items import Item
+from rra_ray.data.own_columns import check_channel_name
 from rra_ray.data.tables.file import TableFile
 from rra_ray.data.tables.rows import Rows, fold
 from rra_ray.data.units import USUAL, WITHIN_ANY_STAY, conversions, unit_key
@@ -23,13 +24,9 @@ _STAYS_TO_JUDGE_A_UNIT = 30
 
 def mapped_variables(mapping: TableMapping, path: Path) -> dict[str, Variable]:
     known = dict(VARIABLES)
-    taken = {*RESERVED_COLUMNS, *VARIABLES, *type(mapping.stays).model_fields}
+    taken = {*RESERVED_COLUMNS, *type(mapping.stays).model_fields}
     for name, channel in mapping.new_channels.items():
-        if name in taken or name != dataset_name(name):
-            raise UserError(
-                f"{path}: the new channel {name!r} needs an unused name of lower-case letters, "
-                "digits and underscores."
-            )
+        check_channel_name(name, taken, path)
         known[name] = Variable(name, **channel.model_dump())
     names = [name for table in mapping.measurements for name in table.channels]
     for name in names:
@@ -88,7 +85,8 @@ def _item(measure: Measure, variable: Variable, path: Path) -> Item:
     scale, offset = known[unit]
     item = Item(measure.name, variable.name, (scale * measure.scale, offset), measure.values)
     stated = measure.model_fields_set & {"unit", "scale"}
-    return item if stated else replace(item, usual=USUAL.get(variable.name, item.usual))
+    own = variable is not VARIABLES.get(variable.name)
+    return item if stated or own else replace(item, usual=USUAL.get(variable.name, item.usual))
 
 
 def review(

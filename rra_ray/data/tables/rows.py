@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from rra_ray.config.table import MAX_NUMBER
+from rra_ray.config.concept import MAX_NUMBER
 from rra_ray.data.channels import Floats
 from rra_ray.data.tables.cells import BLANK_TEXTS, BLANKS, CellError, is_blank, refuse_first
 from rra_ray.data.tables.numbers import NumberParser
@@ -63,7 +63,9 @@ class Rows:
         return column in self.cells.schema.names
 
     def where(self, keep: NDArray[np.bool_]) -> Self:
-        positions = np.flatnonzero(keep)
+        return self.take(np.flatnonzero(keep))
+
+    def take(self, positions: NDArray[np.intp]) -> Self:
         return replace(self, chosen=positions if self.chosen is None else self.chosen[positions])
 
     def parse(self, column: str, parser: Callable[[pa.StringArray], NDArray[Any]]) -> NDArray[Any]:
