@@ -97,7 +97,7 @@ def test_the_screen_has_results_and_no_ray_noise(watched):
     assert "pid=" not in output and "pid=" in (study.path / "ray.log").read_text()
 
 
-def test_tensorboard_has_each_folds_curve_and_every_setting(watched):
+def test_tensorboard_has_each_folds_curve_and_the_searched_settings(watched):
     run = watched.study.winner.first
     (folder,) = (watched.study.path / "curves").glob(f"{run.trial} lr=*")
     events = EventAccumulator(str(folder)).Reload()
@@ -106,4 +106,5 @@ def test_tensorboard_has_each_folds_curve_and_every_setting(watched):
     (content,) = events.PluginTagToContent("hparams").values()
     hparams = parse_session_start_info_plugin_data(content).hparams
     assert hparams["train.lr"].number_value == run.searched["train.lr"]
-    assert (hparams["model.width"].number_value, hparams["status"].string_value) == (8, "finished")
+    assert hparams["status"].string_value == "finished"
+    assert "train.max_epochs" not in hparams

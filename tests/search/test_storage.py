@@ -15,6 +15,7 @@ from rra_ray import Study
 from rra_ray.bucket import BucketPath, _filesystem
 from rra_ray.storage import write_atomically
 from rra_ray.study.events import events_folder, write_events
+from rra_ray.study.layout import Layout
 from tests.cluster_files.files import CLUSTER, ROOT
 from tests.search import seaweed, testbed
 from tests.search.command import NANO, Command, wait_until
@@ -100,8 +101,8 @@ class TestTensorBoard:
         if place == "bucket":
             request.getfixturevalue("server")
             runs = BucketPath("s3", "icu/runs")
-        self.study.path = runs / "study"
-        write_atomically(self.study.path / "predictions.parquet", "risks")
+        self.study.files = Layout(runs / "study")
+        write_atomically(self.study.files.predictions, "risks")
         (temporary := tmp_path / "temporary").mkdir()
         monkeypatch.setenv("TMPDIR", str(temporary))
         begun = self.run.model_copy(update={"status": "running", "epochs": self.run.epochs[:1]})
@@ -116,7 +117,7 @@ class TestTensorBoard:
 
     def test_tensorboard_itself_reads_a_finished_study(self, server):
         pytest.importorskip("boto3")
-        self.study.path = BucketPath("s3", "icu/runs/study")
+        self.study.files = Layout(BucketPath("s3", "icu/runs/study"))
         write_events(self.study, self.run)
         with tensorboard("-m", "tensorboard.main", "--logdir=s3://icu/runs") as curve:
             wait_until(lambda: curve(self.name) == self.curve)
