@@ -3,7 +3,7 @@
 import io
 import time
 from dataclasses import dataclass
-from pickle import UnpicklingError
+from zipfile import ZipFile
 
 import numpy as np
 import pyarrow as pa
@@ -138,12 +138,18 @@ class Lockstep:
         return file.getvalue()
 
     def _restore(self) -> None:
+        """A damaged checkpoint is ignored: training again from the start gives the same epochs."""
         file = io.BytesIO(self.job.folder.checkpoint.read_bytes())
         try:
+            # torch checks no checksum, and would train on from altered weights.
+            if ZipFile(file).testzip():
+                return
+            file.seek(0)
             state = torch.load(file, map_location="cpu", weights_only=True)
-        except (RuntimeError, EOFError, UnpicklingError):
-            return  # Damaged from outside. Training again from the start gives the same epochs.
-        self.last = EpochResult(**state["last"])
-        self._best = {fold: _Best(**best) for fold, best in enumerate(state["best"])}
-        for fold, own in state["training"].items():
+            last, best, training = state["last"], state["best"], state["training"]
+        except Exception:  # Each kind of damage has an error of its own.
+            return
+        self.last = EpochResult(**last)
+        self._best = {fold: _Best(**own) for fold, own in enumerate(best)}
+        for fold, own in training.items():
             self.learner.restore(fold, own)

@@ -1,3 +1,5 @@
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -46,8 +48,31 @@ def test_asking_for_a_saved_epoch_trains_nothing(simulated, tmp_path):
 def test_a_damaged_checkpoint_is_trained_again(simulated, tmp_path):
     job = make_job(simulated, tmp_path)
     second = worker(simulated).reach(job, 2)
-    job.folder.checkpoint.write_bytes(job.folder.checkpoint.read_bytes()[:999])
+    job.folder.checkpoint.write_bytes(job.folder.checkpoint.read_bytes()[:9999])
     assert worker(simulated).reach(job, 2).folds == second.folds
+
+
+def test_a_checkpoint_cut_or_altered_anywhere_is_never_trained_on(simulated, tmp_path):
+    job = make_job(simulated, tmp_path, model={"kind": "lstm", "units": 4}, folds=2)
+    shard = load_shard(simulated, job)
+    (sound := Lockstep(job, shard, DistContext())).step()
+    content = job.folder.checkpoint.read_bytes()
+    torch.save({"other": 1}, foreign := io.BytesIO())
+    damaged = [foreign.getvalue(), bytes(len(content))]
+    for at in [0, 1, len(content) - 1, *np.random.default_rng(0).integers(len(content), size=40)]:
+        damaged += [content[:at], content[:at] + bytes([content[at] ^ 255]) + content[at + 1 :]]
+    for own in damaged:
+        job.folder.checkpoint.write_bytes(own)
+        run = Lockstep(job, shard, DistContext())
+        if run.last:  # Only the archive's padding was hit.
+            assert run.last == sound.last
+            for fold in range(2):
+                torch.testing.assert_close(
+                    (run.learner.state(fold), vars(run._best[fold])),
+                    (sound.learner.state(fold), vars(sound._best[fold])),
+                    rtol=0,
+                    atol=0,
+                )
 
 
 def test_each_fold_stops_early_and_keeps_its_best_epoch(simulated, tmp_path):
