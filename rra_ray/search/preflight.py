@@ -11,7 +11,7 @@ from rra_ray.data.dataset import Dataset
 from rra_ray.data.features import encode
 from rra_ray.errors import UserError
 from rra_ray.training.faults import describe_error, stall_seconds
-from rra_ray.training.learner import check_model
+from rra_ray.training.rehearsal import check_model
 from rra_ray.training.watchdog import watchdog
 
 _STAYS = 4
@@ -23,8 +23,10 @@ def check_models(space: SearchSpace, dataset: Dataset) -> list[str]:
     stays, schema = dataset.sample(_STAYS), dataset.manifest.columns
     checked = []
     for variant, settings in space.extremes():
-        if (settings.model, settings.inputs) not in checked:
-            checked.append((settings.model, settings.inputs))
+        train = settings.train
+        own = settings.model, settings.inputs, train.precision, train.batch_size == 1
+        if own not in checked:
+            checked.append(own)
             try:
                 with watchdog(stall_seconds(None)):
                     check_model(settings, schema, encode(stays, schema, settings.inputs))

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import torch
 from torch import Tensor, distributed
+from torch.nn import functional
 
 from rra_ray.config.inputs import InputSettings
 from rra_ray.data.features import Array, Features, encode
@@ -64,8 +65,12 @@ class Shard:
         return np.asarray(self.place_of[rows] >= 0)
 
     def gather(self, rows: Array, dist: DistContext) -> Features[Tensor]:
-        """The static features and channels of the stay index's `rows`, from whichever worker."""
+        """The features of the stay index's `rows`, from whichever worker."""
         own = self.features.take(self.places(rows))
+        # Each shard pads its codes to its own longest list.
+        codes = own.codes_BK.shape[1]
+        longest = int(dist.sum(codes * (torch.arange(dist.size) == dist.rank)).max())
+        own = replace(own, codes_BK=functional.pad(own.codes_BK, (0, longest - codes)))
         owned = torch.from_numpy(self.owns(rows)).to(dist.device)
 
         def from_all(part: Tensor) -> Tensor:
@@ -73,7 +78,19 @@ class Shard:
             whole[owned] = part.float()
             return dist.sum(whole).to(part.dtype)
 
-        return replace(own, codes_BK=own.codes_BK[:, :0]).map(from_all)
+        return own.map(from_all)
+
+    def whole(self, dist: DistContext) -> "Shard":
+        """Every worker's stays together."""
+        if dist.size == 1:
+            return self
+        rows = np.arange(len(self.stay_index))
+        labels = torch.tensor(self.stay_index.labels).to(self.labels)
+        return Shard(self.stay_index, self.gather(rows, dist), labels, rows)
+
+    def few(self) -> Features[Tensor]:
+        """Enough stays to try a model on."""
+        return self.features.take(torch.arange(4, device=self.labels.device) % len(self.labels))
 
     def places(self, rows: Array) -> Tensor:
         """Where this shard keeps those of the stay index's `rows` that it owns, in their order."""

@@ -17,10 +17,10 @@ class GradientSum:
             network,
             # The sums then arrive in the gradients themselves.
             gradient_as_bucket_view=True,
-            # Each of these costs an exchange a step, and only a user's own code can need them.
             find_unused_parameters=own_code,
-            broadcast_buffers=own_code,
         )
+        # Like that search, this costs an exchange a step, and only a user's own code can need it.
+        parallel.broadcast_buffers = own_code
         parallel.register_comm_hook(self.under_way, _start)
         return parallel
 

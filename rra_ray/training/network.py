@@ -15,12 +15,14 @@ from rra_ray.config.train import TrialSettings
 from rra_ray.data.features import Array, Features
 from rra_ray.data.folds import Fold
 from rra_ray.data.schema import Schema
+from rra_ray.models.codes import load_code_vectors
 from rra_ray.models.ramps import SAMPLE_STAYS, RampScaler
 from rra_ray.models.risk_model import RiskModel
 from rra_ray.training.device import GraphStepRunner, StepRunner, has_bf16, keep_freed_memory
 from rra_ray.training.distributed import DistContext, Shard
 from rra_ray.training.gradients import GradientSum
 from rra_ray.training.job import Job
+from rra_ray.training.layers import prepare_layers
 from rra_ray.training.sampling import epoch_rows, positive_weight
 
 
@@ -36,10 +38,11 @@ class FoldNetwork:
             scaler.fit(shard.gather(rows[:: -(-len(rows) // SAMPLE_STAYS)], dist))
         else:
             scaler.fit(dist.sum(scaler.moments(shard.features, shard.places(rows))))
+        if own_code := bool(job.settings.model.import_paths):
+            prepare_layers(self.model, shard.few())
         self._network: nn.Module = self.model.network
         self._gradients = GradientSum()
         if dist.size > 1:
-            own_code = bool(job.settings.model.import_paths)
             self._network = self._gradients.attach(self._network, own_code=own_code)
             if not own_code:
                 self._rehearse()
@@ -47,7 +50,7 @@ class FoldNetwork:
             self.model.parameters(),
             lr=train.lr,
             weight_decay=train.weight_decay,
-            fused=True,
+            fused=not any(weight.is_complex() for weight in self.model.parameters()),
             capturable=dist.device.type == "cuda",
         )
         self.loss_sum = torch.zeros((), device=dist.device)
@@ -66,7 +69,8 @@ class FoldNetwork:
         with torch.autocast(places.device.type, torch.bfloat16, self._bf16, cache_enabled=False):
             logits = self._network(self.model.scaler(self._shard.features.take(places)))
         # The tandem gives a row of logits for each of its networks, and the loss is their mean.
-        scale *= len(places) / logits.numel()
+        logits = logits.reshape(-1, len(places))
+        scale /= len(logits)
         loss = scale * functional.binary_cross_entropy_with_logits(
             logits.float(),
             self._shard.labels[places].expand_as(logits),
@@ -86,6 +90,9 @@ class FoldNetwork:
 
 
 class NetworkLearner:
+    joins_short_batch = False
+    """The statistics of a last batch of a stay or two would be noise."""
+
     def __init__(self, job: Job, folds: Sequence[Fold], shard: Shard, dist: DistContext) -> None:
         self._job, self._folds, self._shard, self._dist = job, folds, shard, dist
         keep_freed_memory()
@@ -93,6 +100,8 @@ class NetworkLearner:
         for index, fold in enumerate(folds):
             seed_torch(job.seed, index)
             self.networks.append(FoldNetwork(job, fold.train, shard, dist))
+        models = [network.model for network in self.networks]
+        load_code_vectors(models, job.settings.model, models[0].scaler.layout.codes)
         # Under DDP a worker's share of each batch varies, and a graph needs fixed shapes.
         graphs = dist.device.type == "cuda" and dist.size == 1 and job.settings.train.cuda_graphs
         self._runners = [
@@ -100,7 +109,7 @@ class NetworkLearner:
             for network in self.networks
         ]
         self.max_epochs = job.settings.train.max_epochs
-        self.parameters: int | None = sum(p.numel() for p in self.networks[0].model.parameters())
+        self.parameters: int | None = sum(p.numel() for p in models[0].parameters())
 
     def train_epoch(self, epoch: int, folds: Sequence[int]) -> list[float]:
         seed_torch(self._job.seed, epoch, self._dist.rank + 1)
@@ -124,6 +133,8 @@ class NetworkLearner:
         train, labels = self._job.settings.train, self._shard.stay_index.labels
         rows = epoch_rows(self._folds[fold].train, labels, train, (self._job.seed, fold, epoch))
         starts = np.arange(0, len(rows), train.batch_size)
+        if self.joins_short_batch:
+            starts = starts[: max(1, len(rows) // train.batch_size)]
         sizes = np.diff(starts, append=len(rows)).tolist()
         own_sizes = np.add.reduceat(self._shard.owns(rows).astype(int), starts).tolist()
         # A worker with none of a batch still steps, on a weightless stay, or the others would hang.
@@ -139,7 +150,8 @@ class NetworkLearner:
 
     def export(self, fold: int) -> bytes:
         weights = self.networks[fold].model.state_dict()
-        torch.save({name: value.cpu() for name, value in weights.items()}, file := io.BytesIO())
+        on_cpu = {name: own.cpu() if torch.is_tensor(own) else own for name, own in weights.items()}
+        torch.save(on_cpu, file := io.BytesIO())
         return file.getvalue()
 
     def state(self, fold: int) -> Any:
@@ -159,11 +171,15 @@ class NetworkPredictor:
     ) -> None:
         self._device = device
         self.model = RiskModel(settings, schema).to(device).eval()
-        self.model.load_state_dict(torch.load(io.BytesIO(weights), weights_only=True))
+        load_weights(self.model, weights)
 
     def __call__(self, features: Features[Array]) -> Array:
         tensors = features.map(lambda array: torch.from_numpy(array).to(self._device))
         return self.model.risks(tensors, torch.arange(len(features.static_BS), device=self._device))
+
+
+def load_weights(model: RiskModel, weights: bytes) -> None:
+    model.load_state_dict(torch.load(io.BytesIO(weights), weights_only=True))
 
 
 def seed_torch(*entropy: int) -> None:

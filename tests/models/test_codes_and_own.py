@@ -8,7 +8,8 @@ from rra_ray.config.train import TrialSettings
 from rra_ray.data.features import encode
 from rra_ray.errors import UserError
 from rra_ray.models.risk_model import RiskModel
-from rra_ray.training.learner import check_model, load_predictor
+from rra_ray.training.learner import load_predictor
+from rra_ray.training.rehearsal import check_model
 from tests.helpers import tensors
 from tests.models.zoo import OWN, job_for, train
 
@@ -87,7 +88,7 @@ def not_a_module(settings, layout):
         ({"kind": "absent_module:Net"}, {}, "Cannot import absent_module:Net"),
         ({"fusion": f"{OWN}:Absent"}, {}, "Cannot import .*Absent"),
         ({"kind": f"{HERE}:not_a_module"}, {}, "must give a torch.nn.Module"),
-        ({"kind": f"{HERE}:Column"}, {}, r"of shape \[3\], not \[3, 1\]"),
+        ({"kind": f"{HERE}:Column"}, {}, r"of shape \[5\], not \[5, 1\]"),
         ({"kind": f"{HERE}:Column", "options": {"extra": 1}}, {}, r"shapes.*and_own.py, line \d+"),
         ({"kind": f"{OWN}:MeanAndLast", "options": {"hiden": 1}}, {}, "hiden.*is 'hidden'"),
         ({"kind": "lstm_cnn"}, {"last_hours": 4}, "needs at least 5 hours"),

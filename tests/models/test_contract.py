@@ -12,8 +12,9 @@ from rra_ray.models.build import resolve
 from rra_ray.models.classical.classifier import Sample
 from rra_ray.training.classical import training_summariser
 from rra_ray.training.distributed import DistContext
-from rra_ray.training.learner import check_model, load_predictor
+from rra_ray.training.learner import load_predictor
 from rra_ray.training.network import FoldNetwork
+from rra_ray.training.rehearsal import check_model
 from tests.helpers import load_shard
 from tests.models.zoo import (
     CLASSICAL,

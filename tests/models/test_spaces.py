@@ -4,7 +4,7 @@ import pytest
 
 from rra_ray.config.space_file import load_space
 from rra_ray.data.features import encode
-from rra_ray.training.learner import check_model
+from rra_ray.training.rehearsal import check_model
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

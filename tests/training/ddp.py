@@ -13,7 +13,11 @@ SHARDS = [slice(None, -3), slice(-3, None)]
 
 def on_ranks(function, folder, *arguments, shards=SHARDS):
     """What `function(worker group, rows, *arguments)` returns on each rank."""
-    multiprocessing.spawn(_rank, (function, folder, arguments, shards), nprocs=len(shards))
+    # Importing takes longer than any of the tests, so all ranks fork from one process that has.
+    multiprocessing.set_forkserver_preload(["tests.helpers", "torch._dynamo", "pandas", "pytest"])
+    multiprocessing.start_processes(
+        _rank, (function, folder, arguments, shards), len(shards), start_method="forkserver"
+    )
     return [torch.load(folder / f"rank-{rank}", weights_only=False) for rank in range(len(shards))]
 
 
