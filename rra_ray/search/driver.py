@@ -8,7 +8,9 @@ from functools import cached_property, partial
 from typing import Any
 
 import ray
+import torch
 
+from rra_ray.cores import allowed_cores
 from rra_ray.errors import UserError
 from rra_ray.search import cluster
 from rra_ray.search.environment import use_real_home
@@ -30,6 +32,7 @@ from rra_ray.study.study import Study
 from rra_ray.training.job import Job
 
 _SHOW_SECONDS = 0.25
+_CALIBRATING = Status("Calibrating the final model")
 
 
 class Driver:
@@ -55,6 +58,8 @@ class Driver:
             where = CLASSICAL if classical else self._trials
             TuneAdapter(schedule, self._pool, where, partial(self._report, schedule, where)).fit()
         if study.winner and not final_model.is_current(study):
+            self._show(_CALIBRATING)
+            torch.set_num_threads(allowed_cores())
             final_fit.build_model(study, self._retrain)
         return None
 
@@ -99,6 +104,7 @@ class Driver:
         pool.release(name, keep=True)
         if run.error:
             raise UserError(f"{stage} failed. {run.error}")
+        self._show(_CALIBRATING)
         return where.workers
 
 
