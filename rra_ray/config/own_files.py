@@ -3,9 +3,10 @@
 import ast
 import hashlib
 import sysconfig
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from importlib.util import resolve_name
+from itertools import filterfalse
 from pathlib import Path
 
 from rra_ray.config.space import SearchSpace
@@ -14,19 +15,27 @@ from rra_ray.config.space import SearchSpace
 def own_file_hashes(space: SearchSpace, import_folders: Sequence[str]) -> dict[str, str]:
     """By module name or path. Nothing is imported; a missing file is reported when it is used."""
     models = {settings.model for _, settings in space.extremes()}
-    files = {path: Path(path) for model in models if (path := model.code_embeddings)}
-    pending = [path.partition(":")[0] for model in models for path in model.import_paths]
-    folders = [folder for folder in import_folders if not is_installed(Path(folder))]
-    while pending:
-        module = pending.pop()
-        if module not in files and (source := _source_of(module, folders)):
-            files[module] = source
-            pending += _imports(module, source)
+    vectors = {path: Path(path) for model in models if (path := model.code_embeddings)}
+    modules = _imported(
+        (path for model in models for path in model.import_paths),
+        lambda module: next(filterfalse(is_installed, _sources(module, import_folders)), None),
+    )
     return {
-        name: hashlib.sha256(file.read_bytes()).hexdigest()
-        for name, file in sorted(files.items())
-        if file.is_file()
+        name: _hash(file) for name, file in sorted((vectors | modules).items()) if file.is_file()
     }
+
+
+def changed_modules(
+    import_paths: Iterable[str], recorded: Mapping[str, str], import_folders: Sequence[str]
+) -> list[str]:
+    """Of the recorded modules that a model imports, even if they have since been installed."""
+
+    def source_of(module: str) -> Path | None:
+        found = _sources(module, import_folders) if module in recorded else ()
+        return min(found, key=is_installed, default=None)
+
+    modules = _imported(import_paths, source_of)
+    return sorted(name for name, file in modules.items() if _hash(file) != recorded[name])
 
 
 def is_installed(path: Path) -> bool:
@@ -36,10 +45,27 @@ def is_installed(path: Path) -> bool:
     return bool(in_library) or any(map(path.is_relative_to, homes))
 
 
-def _source_of(module: str, folders: Sequence[str]) -> Path | None:
+def _hash(file: Path) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest()
+
+
+def _imported(
+    import_paths: Iterable[str], source_of: Callable[[str], Path | None]
+) -> dict[str, Path]:
+    files: dict[str, Path] = {}
+    pending = [path.partition(":")[0] for path in import_paths]
+    while pending:
+        module = pending.pop()
+        if module not in files and (source := source_of(module)):
+            files[module] = source
+            pending += _imports(module, source)
+    return files
+
+
+def _sources(module: str, folders: Sequence[str]) -> Iterator[Path]:
     stems = (Path(folder, *module.split(".")) for folder in folders)
     files = (file for stem in stems for file in (stem / "__init__.py", Path(f"{stem}.py")))
-    return next((file for file in files if file.is_file() and not is_installed(file)), None)
+    return filter(Path.is_file, files)
 
 
 def _imports(module: str, source: Path) -> Iterator[str]:
