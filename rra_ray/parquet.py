@@ -4,8 +4,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from rra_ray.bucket import BucketPath
-from rra_ray.errors import UserError
-from rra_ray.storage import Location
+from rra_ray.storage import Location, damaged
 
 
 def parquet_bytes(table: pa.Table) -> bytes:
@@ -19,11 +18,12 @@ def open_parquet(path: Location) -> pq.ParquetFile:
 
 
 def read_parquet(path: Location) -> pa.Table:
+    """One of a study's."""
     try:
         with open_parquet(path) as file:
             return file.read()
-    except (OSError, pa.ArrowInvalid) as error:
+    except (OSError, ValueError) as error:
         # Arrow reports a bad page or checksum as an OSError, though without a number.
-        if isinstance(error, FileNotFoundError) or getattr(error, "errno", None):
+        if getattr(error, "errno", None) and not isinstance(error, FileNotFoundError):
             raise
-        raise UserError(f"{path} is damaged: {error}") from None
+        raise damaged(path) from None

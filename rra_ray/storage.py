@@ -12,6 +12,17 @@ from rra_ray.errors import UserError
 Location = Path | BucketPath
 
 
+class Damaged(UserError):
+    """A study's file is missing, or is not what was written."""
+
+
+def damaged(file: Location) -> Damaged:
+    return Damaged(
+        f"{file} is {'damaged' if file.exists() else 'missing'}. Restore it, or run the study's "
+        "`rra-ray tune` again with the study as --out, which mends it."
+    )
+
+
 def locate(place: str | Location) -> Location:
     if "://" not in str(place):
         return local_path(str(place))

@@ -17,9 +17,10 @@ from rra_ray.data.dataset import Dataset
 from rra_ray.data.folds import INDEX_COLUMNS
 from rra_ray.errors import UserError
 from rra_ray.parquet import parquet_bytes
-from rra_ray.storage import write_atomically
+from rra_ray.storage import local_path, write_atomically
 from rra_ray.study.compatibility import check_compatible
 from rra_ray.study.held_out import TEST, HeldOut, Record
+from rra_ray.study.identity import has_moved_to, point_to
 from rra_ray.study.lock import CheckLock
 from rra_ray.study.scoring import score, score_final
 from rra_ray.study.selection import evaluation_stamp, ranked_trials, require_card
@@ -37,10 +38,12 @@ class _Target:
 
 
 def score_held_out(
-    study: Study, dataset: Dataset | None, scores: Path | None, check_lock: CheckLock
+    study: Study, dataset: Dataset | None, scores: str | Path | None, check_lock: CheckLock
 ) -> HeldOut:
     """Score the test split, or else `dataset`, and store the risks in the study."""
     require_card(study)
+    if dataset and has_moved_to(study, dataset):
+        study, dataset = point_to(study, dataset), None
     target = _test_split(study) if dataset is None else _other_data(study, dataset)
     _check_classes(target)
     _score(study, target, _outside_scores(target, scores) if scores else None, check_lock)
@@ -95,13 +98,13 @@ def _check_classes(target: _Target) -> None:
         )
 
 
-def _outside_scores(target: _Target, path: Path) -> pd.DataFrame:
-    """Those given earlier stay, unless a new one has the same name."""
+def _outside_scores(target: _Target, place: str | Path) -> pd.DataFrame:
+    """They take the place of all that were given earlier."""
+    if str(place).lower() == "none":
+        return pd.DataFrame()
     known = target.dataset.read(columns=["stay_id"])["stay_id"].to_pandas()
     taken = {*target.files.study.space.variants, FINAL_MODEL}
-    new = read_scores(path, known, target.stays["stay_id"].to_pandas(), taken)
-    earlier = target.files.read("scores").drop(columns=new.columns, errors="ignore")
-    return new.join(earlier) if len(earlier.columns) else new
+    return read_scores(local_path(place), known, target.stays["stay_id"].to_pandas(), taken)
 
 
 def _score(

@@ -16,7 +16,9 @@ Examples:
 @study_argument
 @click.option("--data", type=click.Path(), help="Another dataset, to score in place of the split.")
 @click.option(
-    "--scores", type=click.Path(), help="A table of stay_id and outside risks to compare with."
+    "--scores",
+    type=click.Path(),
+    help="A table of stay_id and outside risks to compare with, or none.",
 )
 @trust_code_option
 def evaluate(study: str, data: str | None, scores: str | None, trust_code: bool) -> None:

@@ -6,7 +6,6 @@ from rra_ray.analysis.evaluation import score_held_out
 from rra_ray.analysis.findings import Findings, held_out_findings
 from rra_ray.commands.opening import DatasetLike, StudyLike, open_dataset
 from rra_ray.commands.updating import updating
-from rra_ray.storage import local_path
 
 
 def evaluate(
@@ -19,9 +18,9 @@ def evaluate(
     """Score the test split, or every labelled stay of `data`, and write the report anew.
 
     `scores` is a table of `stay_id` and outside risks to compare with; higher means riskier.
+    It replaces any earlier one, and "none" removes that.
     """
     with updating(study, trust_code=trust_code) as update:
         dataset = None if data is None else open_dataset(data)
-        outside = local_path(scores) if scores else None
-        files = score_held_out(update.study, dataset, outside, update.check_lock)
+        files = score_held_out(update.study, dataset, scores, update.check_lock)
         return held_out_findings(files)

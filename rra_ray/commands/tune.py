@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
+from rra_ray.analysis.damaged_results import set_aside_damaged
 from rra_ray.commands.updating import updating_folder
 from rra_ray.config.own_files import own_file_hashes
 from rra_ray.config.space import SearchSpace
@@ -24,6 +25,7 @@ from rra_ray.storage import locate
 from rra_ray.study import final_model, identity
 from rra_ray.study.plan import next_runs
 from rra_ray.study.progress import Status
+from rra_ray.study.repair import reopen_damaged
 from rra_ray.study.study import Study, StudyFile
 from rra_ray.study.tables import write_tables
 
@@ -57,9 +59,10 @@ def tune(space: str | Path, data: str | Path | None = None, **options: Unpack[Op
         identity.claim_folder(path)
         with updating_folder(path, trust_code=True) as update:
             identity.check_same_study(path, record)
-            study = identity.write_study(path, record, dataset)
+            identity.write_study(path, record, dataset)
+            reopen_damaged(path)
             try:
-                if not _is_complete(study):
+                if not _is_complete(Study(path)):
                     run_driver(request, progress, update.check_lock)
             except BaseException:
                 # What has ended can still be read; a failure here must not hide the first one.
@@ -67,6 +70,7 @@ def tune(space: str | Path, data: str | Path | None = None, **options: Unpack[Op
                     update.check_lock()
                     write_tables(Study(path))
                 raise
+            set_aside_damaged(update.study)
             progress(Status("Writing the report"))
     _check_outcome(update.study)
     return update.study

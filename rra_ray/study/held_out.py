@@ -60,9 +60,10 @@ class HeldOut:
         return self.file(run.key)
 
     def read(self, table: str) -> pd.DataFrame:
-        """`stays`, `final` (the final model's risks) or `scores`; empty if there is none."""
+        """`stays`, `final` (the final model's risks) or `scores`, which may be absent."""
         file = self.file(table)
-        return read_parquet(file).to_pandas() if file.exists() else pd.DataFrame()
+        absent = table == "scores" and not file.exists()
+        return pd.DataFrame() if absent else read_parquet(file).to_pandas()
 
     def write(self, table: str, frame: pd.DataFrame) -> None:
         write_atomically(self.file(table), parquet_bytes(pa.Table.from_pandas(frame)))

@@ -59,7 +59,7 @@ def claim_folder(path: Location) -> None:
 
 def check_same_study(path: Location, record: StudyFile) -> None:
     """More trials, more time and more variants extend a study. Anything else would falsify it."""
-    if not Layout(path).study_file.exists() or not (stored := Study(path)).runs:
+    if not Layout(path).study_file.exists() or not (stored := Study(path)).files.run_records():
         return
     space = record.settings
     old, new = (_fixed_settings(own, list(stored.space.variants)) for own in (stored.space, space))
@@ -71,7 +71,7 @@ def check_same_study(path: Location, record: StudyFile) -> None:
     if space.trials < stored.space.trials:
         differences.append(f"trials was {stored.space.trials} and cannot fall to {space.trials}")
     if record.data.fingerprint != stored.record.data.fingerprint:
-        differences.append(f"the data differ from those at {stored.record.data.path or path}")
+        differences.append("the data differ from those that it was trained on")
     differences += [
         f"the content of {name} has changed"
         for name, digest in stored.record.own_files.items()
@@ -87,14 +87,34 @@ def check_same_study(path: Location, record: StudyFile) -> None:
 def write_study(path: Location, record: StudyFile, dataset: Dataset) -> Study:
     remove_partial_files(path)
     files = Layout(path)
-    file = files.study_file
-    content = yaml.safe_dump(record.model_dump(mode="json"), sort_keys=False).encode()
-    if not file.exists() or file.read_bytes() != content:
-        write_atomically(file, content)
+    _write_record(files.study_file, record)
     write_atomically(files.manifest, dataset.manifest.model_dump_json(indent=2))
     if record.data.path is None:
         dataset.copy_to(files.demo_dataset)
     return Study(path, trust_code=True)
+
+
+def has_moved_to(study: Study, dataset: Dataset) -> bool:
+    """Whether `dataset` is the study's own, which is no longer whole where the study looks."""
+    if dataset.manifest.fingerprint != study.record.data.fingerprint:
+        return False
+    try:
+        study.dataset().read("test")
+    except UserError:
+        return True
+    return False
+
+
+def point_to(study: Study, dataset: Dataset) -> Study:
+    data = study.record.data.model_copy(update={"path": str(dataset.path)})
+    _write_record(study.files.study_file, study.record.model_copy(update={"data": data}))
+    return Study(study.path, trust_code=study.trust_code)
+
+
+def _write_record(file: Location, record: StudyFile) -> None:
+    content = yaml.safe_dump(record.model_dump(mode="json"), sort_keys=False).encode()
+    if not file.exists() or file.read_bytes() != content:
+        write_atomically(file, content)
 
 
 def _fixed_settings(space: SearchSpace, variants: list[str]) -> dict[str, Any]:

@@ -46,7 +46,10 @@ class Layout:
         return self.runs / key / _RUN_RECORD
 
     def run_records(self) -> list[Location]:
-        return [file for file in files_under(self.runs) if file.name == _RUN_RECORD]
+        """One is written before a run's other files, so each run's folder must have it."""
+        folders = dict.fromkeys(file.parent for file in files_under(self.runs))
+        runs = (own for own in folders if own.parent.parent == self.runs)
+        return [own / _RUN_RECORD for own in runs if own.name.startswith("seed-")]
 
     def model_weights(self, place: int = 0, fit: int | None = None) -> Location:
         """Of a retrained member of the final model, or of one of a member's fold models."""

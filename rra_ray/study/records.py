@@ -1,17 +1,37 @@
-"""Reading the small JSON files that commands leave for each other."""
+"""Reading the files that commands leave for each other, with one remedy for any damage."""
 
+import io
 from typing import TypeVar
+from zipfile import ZipFile
 
 from pydantic import BaseModel, ValidationError
 
-from rra_ray.errors import UserError
-from rra_ray.storage import Location
+from rra_ray.storage import Location, damaged
 
 Content = TypeVar("Content", bound=BaseModel)
 
 
+def read_stored(file: Location) -> bytes:
+    try:
+        return file.read_bytes()
+    except FileNotFoundError:
+        raise damaged(file) from None
+
+
 def read_record(kind: type[Content], file: Location) -> Content:
     try:
-        return kind.model_validate_json(file.read_bytes())
+        return kind.model_validate_json(read_stored(file))
     except ValidationError:
-        raise UserError(f"{file} is damaged; restore it or delete it.") from None
+        raise damaged(file) from None
+
+
+def read_weights(file: Location) -> bytes:
+    """Every model is stored as a zip archive, whose checksums `torch.load` does not look at."""
+    content = read_stored(file)
+    try:
+        whole = ZipFile(io.BytesIO(content)).testzip() is None
+    except Exception:  # Which error depends on the header field that is hit.
+        whole = False
+    if not whole:
+        raise damaged(file)
+    return content

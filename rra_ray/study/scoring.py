@@ -1,16 +1,13 @@
 """Running stored models over many stays, in pieces that bound memory and fill every core."""
 
-import sys
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
 import torch
 
-from rra_ray.config.own_files import own_file_hashes
 from rra_ray.config.train import TrialSettings
 from rra_ray.cores import allowed_cores
 from rra_ray.data.features import Array, encode
@@ -18,35 +15,19 @@ from rra_ray.errors import UserError
 from rra_ray.stats.calibration import Calibration, safe_logit
 from rra_ray.storage import Location
 from rra_ray.study.compatibility import with_static_columns
-from rra_ray.study.final_model import ModelCard
+from rra_ray.study.final_model import ModelCard, read_card
 from rra_ray.study.study import Study
-from rra_ray.training.learner import Predictor
 
 _PIECE_STAYS = 1024
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def load_model(study: Study, settings: TrialSettings, weights: Location) -> Predictor:
-    """Old weights under edited code would give risks that no trial earned."""
-    if study.trust_code and settings.model.import_paths:
-        if (here := str(Path.cwd())) not in sys.path:
-            sys.path.append(here)
-        recorded, found = study.record.own_files, own_file_hashes(study.space, sys.path)
-        for module in (path.partition(":")[0] for path in settings.model.import_paths):
-            if module in recorded and module in found and recorded[module] != found[module]:
-                raise UserError(
-                    f"The module {module} has changed since this study was trained. Restore it, "
-                    "or run `rra-ray tune` for a new study."
-                )
-    return study.predictor(settings, weights)
-
-
 def score(
     study: Study, settings: TrialSettings, weights: Sequence[Location], stays: pa.Table
 ) -> Array:
     """Uncalibrated risks, a row for each file of weights."""
-    predictors = [load_model(study, settings, file) for file in weights]
+    predictors = [study.predictor(settings, file) for file in weights]
     stays = with_static_columns(stays, study.manifest)
 
     def score_piece(start: int) -> Array:
@@ -65,6 +46,9 @@ def score_final(study: Study, card: ModelCard, stays: pa.Table) -> Array:
     for place, member in enumerate(card.members):
         each = safe_logit(score(study, member.settings, card.weights(study, place), stays))
         logits += member.weight * np.mean(list(map(Calibration.logits, member.fits, each)), 0)
+    # `predict` holds no lock, and `tune` removes the card before it touches the weights.
+    if read_card(study) != card:
+        raise UserError(f"The model of {study.path} was replaced meanwhile; run the command again.")
     return card.calibration.risks(logits)
 
 

@@ -2,6 +2,8 @@
 
 import io
 import os
+import sys
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,6 +11,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from rra_ray.config.base import Settings
+from rra_ray.config.own_files import changed_modules
 from rra_ray.config.space import SearchSpace
 from rra_ray.config.train import TrialSettings
 from rra_ray.config.yaml_file import parse_yaml
@@ -16,9 +19,9 @@ from rra_ray.data.dataset import Dataset
 from rra_ray.data.manifest import Manifest
 from rra_ray.errors import UserError
 from rra_ray.parquet import read_parquet
-from rra_ray.storage import Location, check_format, locate
+from rra_ray.storage import Location, check_format, damaged, locate
 from rra_ray.study.layout import Layout
-from rra_ray.study.records import read_record
+from rra_ray.study.records import read_record, read_stored, read_weights
 from rra_ray.study.run import Run, Trial, best_trial, group_trials
 from rra_ray.training.job import RunFolder
 
@@ -57,12 +60,11 @@ class Study:
             raise UserError(f"{path} is not a study: it has no {file.name}.")
         if isinstance(self.path, Path):
             _refuse_links(self.path)
-        content = parse_yaml(file.read_bytes(), str(file))
-        version = content.get("format_version") if isinstance(content, dict) else None
-        check_format(version, FORMAT_VERSION, file)
-        if isinstance(content.get("settings"), dict):
-            content["settings"].setdefault("refit", True)  # As it was before the key existed.
-        self.record = StudyFile.parse(content, str(file))
+        try:
+            self.record = _read_study_file(file)
+        except UserError as error:
+            remedy = "Restore the file, or run `rra-ray tune` with another --out."
+            raise UserError(f"{error}\n{remedy}") from None
         self.space = self.record.settings
 
     @cached_property
@@ -75,9 +77,18 @@ class Study:
         return self.record.data.label
 
     def dataset(self) -> Dataset:
-        dataset = Dataset(self.record.data.path or self.files.demo_dataset)
+        place = self.record.data.path
+        remedy = (
+            "Put the study's dataset back, or name a copy of it: run the study's `rra-ray tune` "
+            "again, or `rra-ray evaluate`, with --data."
+            if place
+            else "Run the study's `rra-ray tune` again with the study as --out, which mends it."
+        )
+        dataset = Dataset(place or self.files.demo_dataset, remedy=remedy)
         if dataset.manifest.fingerprint != self.record.data.fingerprint:
-            raise UserError(f"The dataset at {dataset.path} has changed since this study ran.")
+            raise UserError(
+                f"The dataset at {dataset.path} has changed since this study ran. {remedy}"
+            )
         return dataset
 
     @cached_property
@@ -126,20 +137,43 @@ class Study:
         """Every stored model is loaded here, since loading may import the study's own code."""
         from rra_ray.training.learner import load_predictor
 
-        if settings.model.import_paths and not self.trust_code:
+        if settings.model.import_paths:
+            self._check_own_code(settings.model.import_paths)
+        return load_predictor(settings, self.manifest.columns, read_weights(weights))
+
+    def _check_own_code(self, import_paths: Sequence[str]) -> None:
+        """Old weights under edited code would give risks that no trial earned."""
+        if not self.trust_code:
             raise UserError(
-                f"This model runs code that its study names: "
-                f"{', '.join(settings.model.import_paths)}. If you trust it, pass --trust-code."
+                f"This model runs code that its study names: {', '.join(import_paths)}. "
+                "If you trust it, pass --trust-code."
             )
-        return load_predictor(settings, self.manifest.columns, weights.read_bytes())
+        if (here := str(Path.cwd())) not in sys.path:
+            sys.path.append(here)
+        for module in changed_modules(import_paths, self.record.own_files, sys.path):
+            raise UserError(
+                f"The module {module} has changed since this study was trained. Restore it, "
+                "or run `rra-ray tune` with another --out for a new study."
+            )
 
     def _read_csv(self, table: Location) -> pd.DataFrame:
-        file = io.BytesIO(table.read_bytes())
-        text = {"trial": str, "variant": str}
-        frame = pd.read_csv(file, dtype=text, keep_default_na=False, na_values=[""])
+        file, text = io.BytesIO(read_stored(table)), {"trial": str, "variant": str}
+        try:
+            frame = pd.read_csv(file, dtype=text, keep_default_na=False, na_values=[""])
+        except ValueError:
+            raise damaged(table) from None
         # Names come from the records, since the file guards them against spreadsheets.
         variants = {run.trial: run.variant for run in self.runs.values()}
         return frame.assign(variant=frame["trial"].map(variants))
+
+
+def _read_study_file(file: Location) -> StudyFile:
+    content = parse_yaml(file.read_bytes(), str(file))
+    version = content.get("format_version") if isinstance(content, dict) else None
+    check_format(version, FORMAT_VERSION, file)
+    if isinstance(content.get("settings"), dict):
+        content["settings"].setdefault("refit", True)  # As it was before the key existed.
+    return StudyFile.parse(content, str(file))
 
 
 def _refuse_links(study: Path) -> None:

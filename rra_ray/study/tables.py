@@ -41,7 +41,8 @@ def write_tables(study: Study) -> None:
     with pq.ParquetWriter(sink := pa.BufferOutputStream(), schema) as predictions:
         for run in (run for trial in trials if trial.status != "failed" for run in trial.runs):
             files = {split: study.folder(run).predictions(split) for split in SPLITS}
-            scored = {split: read_parquet(file) for split, file in files.items() if file.exists()}
+            needed = {s: file for s, file in files.items() if s == "validation" or file.exists()}
+            scored = {split: read_parquet(file) for split, file in needed.items()}
             for split, table in scored.items():
                 predictions.write_table(_labelled(table, run, split))
             folds += _fold_rows(study, run, scored)

@@ -7,7 +7,6 @@ import pyarrow as pa
 
 from rra_ray.analysis.findings import Findings
 from rra_ray.data.features import Array, Features, encode
-from rra_ray.study.scoring import load_model
 from rra_ray.training.learner import Predictor
 
 
@@ -41,7 +40,7 @@ def sample_folds(
             encode(table.take(own), study.manifest.columns, settings.inputs)
             for own in (rows, rng.permutation(fit.rows)[: len(rows)])
         )
-        predictor = load_model(study, settings, study.folder(run).weights(fold))
+        predictor = study.predictor(settings, study.folder(run).weights(fold))
         own_labels = labels[rows]
         samples.append(
             FoldSample(
