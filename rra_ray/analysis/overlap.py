@@ -81,7 +81,8 @@ def why_not_external(own: Manifest, theirs: Manifest, overlap: Overlap) -> str |
     if overlap.doubt and not overlap.trained.any():
         return f"Not known to be an external validation: {overlap.doubt}."
     if (overlap.trained | overlap.tested).any():
-        return "Not an external validation: it shares patients with the study's dataset."
+        more = f" More may remain: {overlap.doubt}." if overlap.doubt else ""
+        return f"Not an external validation: it shares patients with the study's dataset.{more}"
     return None
 
 

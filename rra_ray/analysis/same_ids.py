@@ -40,10 +40,13 @@ def common_ids(own: pd.DataFrame, theirs: pd.DataFrame, column: str) -> CommonId
     nearby = sum(_agree(first, second[(places + k) % len(second)]).sum(1) for k in _NEIGHBOURS)
     chance = (nearby + 1) / (len(ids) * len(_NEIGHBOURS) + 1)
     p_values = binom.sf(agree.sum(axis=1) - 1, len(ids), chance)
-    if p_values[best := p_values.argmin()] < _SIGNIFICANT / len(_YEARS_APART):
-        # Where most disagree, only part of the dataset comes from the same hospital.
-        mostly = agree[best].mean() > (1 + chance[best]) / 2
-        return CommonIds(ids if mostly else ids[agree[best]], ids[:0])
+    significant = p_values < _SIGNIFICANT / len(_YEARS_APART)
+    if significant.any():
+        agree, chance = agree[significant], chance[significant]
+        excess = agree.mean(axis=1) - chance
+        # Where most agree only by chance, only part of the dataset comes from the same hospital.
+        mostly = (excess > (1 - chance) / 2).any()
+        return CommonIds(ids if mostly else ids[agree[excess.argmax()]], ids[:0])
     plausible = agree[_YEARS_APART.index(20)]
     coincidence = binom.cdf(plausible.sum(), len(ids), 0.9) < 0.01
     return CommonIds(ids[:0], ids[:0] if coincidence else ids[plausible])

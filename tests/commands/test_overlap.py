@@ -227,6 +227,16 @@ def test_ids_count_for_the_same_people_years_later_and_not_for_strangers(seed, y
     assert strangers.doubtful.empty
 
 
+def test_a_large_later_export_counts_whole_and_a_pooled_one_in_part():
+    own = people(0)
+    later = own.assign(age=own["age"] + np.arange(len(own)) % 8)
+    assert len(common_ids(own, later, "id").counted) == len(own)
+    pooled = pd.concat([own[:400], people(1)[400:]])
+    counted = common_ids(own, pooled, "id").counted
+    assert set(own["id"][:400]) <= set(counted)
+    assert len(counted) < 800
+
+
 def test_ids_that_cannot_be_told_from_coincidence_leave_a_doubt():
     own = people(0)
     for theirs in (own[["id"]], own[:1]):
