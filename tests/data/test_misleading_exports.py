@@ -37,6 +37,7 @@ def test_any_cell_of_a_file_settles_its_decimal_mark(tmp_path, monkeypatch, mark
         ("stays.csv", "0108", "0042", "row 5, column mrn: '0042' .* another born"),
         ("stays.csv", r"\d\d:\d\d", "00:00:00", "column icu_in: .* has no time of day"),
         ("stays.csv", r"\d\d:\d\d(?=,19)", "23:59", "column icu_out: .* has no time of day"),
+        ("stays.csv", "2024-", "2023-", "No measurement falls within any stay's window"),
         ("vitals.csv", r"\d\d:\d\d", "00:00", "vitals.csv: charted has no time of day"),
         ("stays.csv", "2024-01-15 08:30", "1970-01-01 01:00", "row 2, .* over 10 years from"),
         ("stays.csv", "2024-01-17 14:00", "2099-12-31 12:00", "row 2, .* over 10 years from"),
@@ -72,6 +73,13 @@ def test_a_placeholder_death_is_a_blank_with_a_note(export, clean, day):
     manifest = export.edit("stays.csv", ",,", f",{day},").prepare().manifest
     assert manifest.fingerprint == clean.fingerprint
     assert manifest.notes == ("Placeholder dates in died, read as blanks: 6.",)
+
+
+def test_a_lone_reading_before_the_window_is_only_noted(export):
+    export.edit("vitals.csv", r"(?s)\nE01,2024-01-17.*", "")
+    manifest = export.prepare(channels="heart_rate", hours=2).manifest
+    assert manifest.unmeasured == manifest.stays
+    assert manifest.notes[0].startswith("No measurement falls")
 
 
 def test_a_saturation_may_be_a_fraction(export):

@@ -18,7 +18,7 @@ from rra_ray.data.tables.rows import Rows, fold
 from rra_ray.data.units import USUAL, WITHIN_ANY_STAY, conversions, unit_key
 from rra_ray.errors import UserError, nearest
 
-_FEWEST_TO_JUDGE_A_UNIT = 3
+_FEWEST_TO_JUDGE = 3
 _STAYS_TO_JUDGE_A_UNIT = 30
 
 
@@ -125,7 +125,7 @@ def review(
                     raise UserError(f"{absence} Correct the mapping, or remove the channel.")
                 yield absence
     for name, dropped in grid.implausible.items():
-        if dropped >= _FEWEST_TO_JUDGE_A_UNIT and dropped > grid.plausible[name]:
+        if dropped >= _FEWEST_TO_JUDGE and dropped > grid.plausible[name]:
             variable = grid.variables[grid.positions[name]]
             raise UserError(
                 f"Most readings of {name} are not numbers from {variable.low:.3g} to "
@@ -134,9 +134,11 @@ def review(
     for found in findings:
         _refuse_unusual(found, grid, len(stays))
     if not grid.plausible.total():
-        raise UserError(
-            "No measurement falls within any stay's window; check the times in the mapping."
-        )
+        fault = "No measurement falls within any stay's window; check the times in the mapping."
+        # A reading or two may well lie before the window.
+        if sum(found.placed for found in findings) >= _FEWEST_TO_JUDGE:
+            raise UserError(fault)
+        yield fault
 
 
 def _refuse_unusual(found: Findings, grid: HourlyGrid, stays: int) -> None:
