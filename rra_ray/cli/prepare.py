@@ -4,7 +4,11 @@ from typing import Any
 
 import click
 
-_EXAMPLES = """\b
+from rra_ray.data.sources.registry import SOURCES
+
+_EXAMPLES = f"""Sources: {", ".join(SOURCES)}.
+
+\b
 Examples:
   rra-ray prepare mimic3 ~/mimic-iii --out rra
   rra-ray prepare mimic4 ~/mimic-iv --cohort my-cohort.yaml --out mine
@@ -40,8 +44,8 @@ Examples:
 def prepare(source: str, path: str | None, out: str, **options: Any) -> None:
     """Turn raw ICU tables into a dataset.
 
-    SOURCE is mimic3, mimic4, eicu, physionet2012, table or simulated. PATH is the folder of its
-    tables, or for table the mapping file. Without one, physionet2012 is downloaded.
+    PATH is the folder of the SOURCE's tables, or for table the mapping file. Without one,
+    physionet2012 is downloaded.
     """
     from rra_ray.data.cohort.load import load_cohort
 

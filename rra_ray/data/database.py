@@ -25,13 +25,13 @@ class Database:
     outcome_known, utc_offset, by which the hospital's clock is ahead of these times, and
     merge_gap, the longest break after which this stay continues the one before it.
     """
-    static: tuple[StaticFeature, ...]
-    subgroups: tuple[str, ...]
-    diagnoses: pd.DataFrame | None
-    """stay_id and code, the code written as ICD9:4019 or ICD10:I10."""
     variables: Mapping[str, Variable]
     event_tables: Callable[[Sequence[str]], Sequence[EventTable]]
     """Opens the tables that hold the given channels."""
+    static: tuple[StaticFeature, ...] = ()
+    subgroups: tuple[str, ...] = ()
+    diagnoses: pd.DataFrame | None = None
+    """stay_id and code, the code written as ICD9:4019 or ICD10:I10."""
     review: Callable[[Sequence[Findings], HourlyGrid], Iterable[str]] = lambda findings, grid: ()
     """Checks what the tables turned out to hold, and gives notes."""
     default_channels: str = "rra"

@@ -1,10 +1,11 @@
 """From a source to a dataset on disk."""
 
 from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryFile
+from typing import IO
 
-from rra_ray.config.cohort_options import PrepareOptions
 from rra_ray.data.cohort.build import build_draft
 from rra_ray.data.cohort.load import load_cohort
 from rra_ray.data.dataset import Dataset
@@ -13,17 +14,10 @@ from rra_ray.data.draft import Draft
 from rra_ray.data.extra import Extra
 from rra_ray.data.progress import Progress, silent
 from rra_ray.data.request import Request
-from rra_ray.data.sources.eicu import read_eicu, within_hospital_stay
-from rra_ray.data.sources.mimic import read_mimic
-from rra_ray.data.sources.physionet2012 import read_physionet2012
-from rra_ray.data.sources.simulated import read_simulated
-from rra_ray.data.sources.table import read_table
+from rra_ray.data.sources.registry import SOURCES
 from rra_ray.data.writer import write_dataset
 from rra_ray.errors import UserError
 from rra_ray.storage import Location, local_path, locate
-
-DEFAULT_SIMULATED_STAYS = 2000
-_MIMIC_VERSIONS = {"mimic3": 3, "mimic4": 4}
 
 
 def prepare(
@@ -44,51 +38,54 @@ def prepare(
 
     The arguments are those of `rra-ray prepare`. `channels` and `hours` override the cohort's.
     """
-    files = {"path": path, "cohort": cohort, "extra": extra}
-    given = {"channels": channels, "hours": hours, "stays": stays, "seed": seed}
-    options = PrepareOptions.parse(
-        {"source": source.lower(), "covariates": covariates, **given}
-        | {name: str(file) for name, file in files.items() if file is not None},
+    request = Request.parse(
+        {
+            "source": source,
+            "path": None if path is None else local_path(path),
+            "cohort": None if cohort is None else str(cohort),
+            "channels": channels,
+            "hours": hours,
+            "extra": None if extra is None else local_path(extra),
+            "covariates": covariates,
+            "stays": stays,
+            "seed": seed,
+            "progress": progress,
+        },
         "prepare",
     )
     try:
-        return _build(options, locate(out), progress)
+        return _build(request, locate(out))
     except OSError as error:
         raise UserError(f"Could not prepare {out}: {error}") from error
 
 
-def _build(options: PrepareOptions, out: Location, progress: Progress) -> Dataset:
-    location = None if options.path is None else local_path(options.path)
-    if location and not location.exists():
-        raise UserError(f"There is no file or folder {location}.")
-    own_columns = Extra(local_path(options.extra), options.covariates) if options.extra else None
+def _build(request: Request, out: Location) -> Dataset:
+    if request.path and not request.path.exists():
+        raise UserError(f"There is no file or folder {request.path}.")
+    extra = Extra(request.extra, request.covariates) if request.extra else None
     out = out.resolve() if isinstance(out, Path) else out
     staging = replacing(out) if isinstance(out, Path) else uploading(out)
+    # The scratch file, private and nameless, takes the readings that would not fit in memory.
     with staging as folder, TemporaryFile(dir=folder) as scratch:
-        request = Request(
-            options.source, location, options.channels, options.hours, scratch, progress
-        )
-        draft = _read(request, options)
-        write_dataset(own_columns.join(draft) if own_columns else draft, folder, progress)
+        draft = _read(request, scratch)
+        write_dataset(extra.join(draft) if extra else draft, folder, request.progress)
     return Dataset(out)
 
 
-def _read(request: Request, options: PrepareOptions) -> Draft:
-    source, path = request.source, request.path
-    if source == "simulated":
-        return read_simulated(request, options.stays or DEFAULT_SIMULATED_STAYS, options.seed or 0)
-    if source == "physionet2012":
-        return read_physionet2012(request)
-    assert path is not None
-    cohort = load_cohort(
-        options.cohort or ("rra" if source in _MIMIC_VERSIONS else "all"),
-        {"channels": options.channels, "window_hours": options.hours},
-    )
-    if source == "eicu":
-        cohort = within_hospital_stay(cohort)
-        database = read_eicu(path, cohort)
-    elif source == "table":
-        database = read_table(path)
-    else:
-        database = read_mimic(path, cohort, _MIMIC_VERSIONS[source])
-    return build_draft(database, cohort, request)
+def _read(request: Request, scratch: IO[bytes]) -> Draft:
+    source = SOURCES[request.source]
+    module, function = source.reader.split(":")
+    read = getattr(import_module(module, "rra_ray.data.sources"), function)
+    if source.cohort is None:
+        draft: Draft = read(request, scratch, **source.arguments)
+        return draft
+    overrides = {"channels": request.channels, "window_hours": request.hours}
+    cohort = load_cohort(request.cohort or source.cohort, overrides)
+    if source.ends_at_discharge:
+        if "horizon_days" in cohort.model_fields_set and cohort.horizon_days != "hospital_stay":
+            raise UserError(
+                f"{request.source}'s follow-up ends at hospital discharge, so horizon_days must be "
+                "hospital_stay."
+            )
+        cohort = cohort.model_copy(update={"horizon_days": "hospital_stay"})
+    return build_draft(read(request.path, cohort, **source.arguments), cohort, request, scratch)

@@ -1,20 +1,40 @@
-"""What the user asked of a source."""
+"""What the user asked of `prepare`."""
 
-from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import Annotated, Self
 
-from rra_ray.data.progress import Progress
+from pydantic import Field, NonNegativeInt, model_validator
 
-DEFAULT_HOURS = 48
+from rra_ray.config.base import Names, Settings
+from rra_ray.config.cohort import AnyCase, ChannelNames, WindowHours
+from rra_ray.data.progress import Progress, silent
+from rra_ray.data.sources.registry import SOURCES
+from rra_ray.errors import nearest
 
 
-@dataclass(frozen=True)
-class Request:
-    source: str
-    path: Path | None
-    channels: tuple[str, ...] | None
-    hours: int | None
-    scratch: IO[bytes]
-    """A private, nameless file for readings that would not fit in memory."""
-    progress: Progress
+class Request(Settings):
+    source: Annotated[str, AnyCase]
+    path: Path | None = None
+    cohort: str | None = None
+    channels: ChannelNames | None = None
+    hours: WindowHours | None = None
+    extra: Path | None = None
+    covariates: Names = ()
+    stays: Annotated[int, Field(ge=1, le=50_000_000)] | None = None
+    seed: NonNegativeInt | None = None
+    progress: Progress = silent
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not (source := SOURCES.get(self.source)):
+            raise ValueError(f"there is no source {self.source!r}. {nearest(self.source, SOURCES)}")
+        for option, given in self:
+            takers = [name for name, other in SOURCES.items() if option in other.options]
+            # A source without cohorts gives every stay anyway.
+            if takers and self.source not in takers and given not in (None, "all"):
+                raise ValueError(f"{option} applies to {', '.join(takers)}, not {self.source}.")
+        if source.path and self.path is None:
+            raise ValueError(f"{self.source} needs a PATH: {source.path}.")
+        if self.covariates and self.extra is None:
+            raise ValueError("covariates are columns of the --extra file, and none is given.")
+        return self

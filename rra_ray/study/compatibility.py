@@ -12,6 +12,7 @@ from rra_ray.data.dataset import Dataset
 from rra_ray.data.features import select_columns
 from rra_ray.data.manifest import Manifest
 from rra_ray.data.schema import Channel, StaticFeature
+from rra_ray.data.sources.registry import source_named
 from rra_ray.data.tables.cells import CellError
 from rra_ray.data.tables.numbers import NumberParser
 from rra_ray.data.tables.rows import fold
@@ -66,7 +67,7 @@ def with_static_columns(stays: pa.Table, own: Manifest) -> pa.Table:
 
 
 def window(manifest: Manifest) -> str:
-    default = "first" if manifest.source == "physionet2012" else "last"
+    default = source_named(manifest.source).window
     return str(manifest.recipe.get("cohort", {}).get("window", default))
 
 

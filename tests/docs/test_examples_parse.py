@@ -10,12 +10,12 @@ from rra_ray import UserError
 from rra_ray.cli import main
 from rra_ray.config.bundled import bundled_spaces
 from rra_ray.config.cohort import Cohort
-from rra_ray.config.cohort_options import PrepareOptions
 from rra_ray.config.space import SearchSpace
 from rra_ray.config.space_file import load_space, parse_overrides
 from rra_ray.config.table import TableMapping
 from rra_ray.config.yaml_file import parse_yaml, read_yaml
 from rra_ray.data.cohort.load import load_cohort
+from rra_ray.data.request import Request
 from tests.docs.examples import PAGES, ROOT, Example, blocks, commands_in, helps, parse, spans
 
 # A diagram has no language either, but sets its notes apart with several spaces.
@@ -26,8 +26,8 @@ COMMANDS = commands_in([*LISTINGS, *spans(), *helps()])
 def check_command(example):
     command, given = parse(example)
     if command.name == "prepare" and given and not given["source"].isupper():
-        options = {key: given[key] for key in given.keys() & PrepareOptions.model_fields.keys()}
-        PrepareOptions.parse(options, str(example))
+        options = {key: given[key] for key in given.keys() & Request.model_fields.keys()}
+        Request.parse(options, str(example))
     if command.name == "tune" and given:
         space = given["space"]
         # The reader's own files are not here, but those of the checkout must be.

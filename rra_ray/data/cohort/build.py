@@ -1,5 +1,7 @@
 """The one path from a database's stays to a draft: merge, label, exclude, then bin."""
 
+from typing import IO
+
 import pandas as pd
 
 from rra_ray.config.cohort import Cohort
@@ -19,13 +21,13 @@ from rra_ray.data.windows import Windows
 from rra_ray.errors import UserError
 
 
-def build_draft(database: Database, cohort: Cohort, request: Request) -> Draft:
+def build_draft(database: Database, cohort: Cohort, request: Request, scratch: IO[bytes]) -> Draft:
     check_supported(cohort, database)
     notes = [*database.notes, *review_codes(cohort, database.diagnoses)]
     choice = [*(cohort.channels or [database.default_channels]), *cohort.new_channels]
     names = choose_channels(choice, database.variables)
     window = Window(cohort.window_hours, from_discharge=cohort.window == "last")
-    grid = HourlyGrid([database.variables[name] for name in names], window, request.scratch)
+    grid = HourlyGrid([database.variables[name] for name in names], window, scratch)
     tables = database.event_tables(list(grid.positions))
 
     flow = list(database.earlier_flow or [("ICU stays", len(database.stays))])

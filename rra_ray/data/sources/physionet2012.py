@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import IO
 
 import numpy as np
 import pandas as pd
@@ -53,12 +54,12 @@ _LINE = (
 _SKIPPED_LINE = r"^$|Time,Parameter,Value$|^[\d:]*,,"
 
 
-def read_physionet2012(request: Request) -> Draft:
+def read_physionet2012(request: Request, scratch: IO[bytes]) -> Draft:
     window = Window(request.hours or RECORDED_HOURS, from_discharge=False)
     if window.hours > RECORDED_HOURS:
         raise UserError(f"hours is {window.hours}, but PhysioNet 2012 records only the first 48.")
     names = choose_channels(request.channels or ["rra"], set(_CHANNEL_OF.values()))
-    grid = HourlyGrid([VARIABLES[name] for name in names], window, request.scratch)
+    grid = HourlyGrid([VARIABLES[name] for name in names], window, scratch)
     if request.path:
         stays, rows = _read_sets(request.path, request.progress)
     else:

@@ -5,6 +5,7 @@ noise, lies in the top 11% of that sum's distribution.
 """
 
 from statistics import NormalDist
+from typing import IO
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from rra_ray.data.channels import CHANNEL_SETS, GCS_PARTS, VARIABLES, Floats, ch
 from rra_ray.data.demographics import AGE, ETHNICITY, INSURANCE, MAX_AGE, SEX
 from rra_ray.data.draft import STAYS_PER_PART, Draft, Part
 from rra_ray.data.manifest import FlowStep
-from rra_ray.data.request import DEFAULT_HOURS, Request
+from rra_ray.data.request import Request
 
 POSITIVE_RATE = 0.11
 LEVEL_WEIGHTS = {"heart_rate": 1.2, "systolic_bp": -0.7, "gcs_verbal": -0.45}
@@ -44,8 +45,8 @@ _SHAPES = {
 }
 
 
-def read_simulated(request: Request, stays: int, seed: int) -> Draft:
-    hours = request.hours or DEFAULT_HOURS
+def read_simulated(request: Request, scratch: IO[bytes]) -> Draft:
+    stays, seed, hours = request.stays or 2000, request.seed or 0, request.hours or 48
     names = choose_channels(request.channels or ["rra"], _CHANNELS)
     rows = [_CHANNELS.index(name) for name in names]
     parts = (

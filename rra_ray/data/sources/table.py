@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rra_ray.config.cohort import Cohort
 from rra_ray.config.table import DiagnosesTable, TableMapping
 from rra_ray.config.yaml_file import read_yaml
 from rra_ray.data import demographics
@@ -44,7 +45,7 @@ _WORKING_COLUMNS = (
 )
 
 
-def read_table(path: Path) -> Database:
+def read_table(path: Path, cohort: Cohort) -> Database:
     path = _mapping_file(path)
     mapping = TableMapping.parse(read_yaml(path), str(path))
     variables = mapped_variables(mapping, path)
