@@ -31,15 +31,18 @@ def _blocks(scored: Scored, counts: Counts, threshold: float) -> Iterator[Block]
         chosen = flagged & (stays.labels == label)
         return counts.admit(stays.rows[chosen]) and counts.admit(rows[chosen[rows]])
 
+    def share_right(label: int, rows: Array) -> float | None:
+        right = flagged[rows[stays.labels[rows] == label]] == label
+        return float(right.mean()) if may_tell(label, rows) else None
+
     def group_row(rows: Array) -> Row:
         model = Performance(stays, scored.risks, rows)
-        rates = model.at(threshold)
         return {
             "Stays": len(rows),
             "Positive": int(np.count_nonzero(model.labels)),
             "AUC": model.auc(),
-            "Sensitivity": rates["Sensitivity"].value if may_tell(1, rows) else None,
-            "Specificity": rates["Specificity"].value if may_tell(0, rows) else None,
+            "Sensitivity": share_right(1, rows),
+            "Specificity": share_right(0, rows),
             "Mean risk": float(model.risks.mean()),
             "Observed": float(model.labels.mean()),
         }
