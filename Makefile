@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 LOWEST ?= .venv-lowest
 LOWEST_TESTS ?= tests/cli tests/config tests/data tests/docs tests/stored tests/training \
-	tests/models/test_classical.py tests/commands/test_predict.py tests/commands/test_report.py
+	tests/models/test_classical.py tests/commands/test_predict.py tests/reporting
 
 .PHONY: demo test test-lowest lint install
 

@@ -114,11 +114,10 @@ def all_but_two_deaths_in_one_unit(stays):
 
 
 @pytest.fixture
-def prepared(tmp_path, monkeypatch):
+def prepared(tmp_path, monkeypatch, undrawn):
     """The first stays of one simulated cohort, in which two have no recorded sex."""
     whole = simulated.simulate(0, 2000, 2, 0)
     whole.stays[["insurance", "ethnicity"]] = None
-    monkeypatch.setattr("rra_ray.reporting.build.export", lambda *_: {"svg": b""})
 
     def prepare(count, change=lambda stays: None):
         stays = whole.stays.copy()

@@ -13,8 +13,8 @@ from rra_ray.reporting.blocks import Table
 from rra_ray.reporting.formats import as_latex
 from rra_ray.reporting.search import setting_effects
 from rra_ray.storage import write_atomically
-from tests.commands import browser
 from tests.commands.building import BLIND, LOGISTIC, build_study
+from tests.reporting import browser
 
 ODD_NAMES = ["=1+1 <script>alert(1)</script>", r"_a|b $\frac$ & 50% {x}", "../模型\x01"]
 
@@ -88,8 +88,8 @@ def test_nested_verdicts_rest_on_the_outer_predictions(cohort, tmp_path, undrawn
     assert table(study, "variants-outer")["AUC"][0] == pytest.approx(sum(aucs) / 18, abs=1e-4)
 
 
-def test_published_figures_appear_on_their_own_cohort(cohort, tmp_path, undrawn):
-    dataset = rra_ray.Dataset(cohort.path)
+def test_published_figures_appear_on_their_own_cohort(simulated, tmp_path, undrawn):
+    dataset = rra_ray.Dataset(simulated.path)
     dataset.manifest = dataset.manifest.model_copy(update={"source": "mimic3", "cohort": "rra"})
     variants = {"logistic": LOGISTIC | {"published": {"auc": 0.603}}}
     study = build_study(tmp_path / "study", dataset, variants=variants)
@@ -110,10 +110,10 @@ def test_a_tiny_study_of_one_variant_with_codes_and_no_dataset(tmp_path):
 
 
 @pytest.fixture(scope="module")
-def oddly_named(cohort, tmp_path_factory):
+def oddly_named(simulated, tmp_path_factory):
     path = tmp_path_factory.mktemp("odd") / "study"
     variants = dict.fromkeys(ODD_NAMES, LOGISTIC)
-    study = build_study(path, cohort, name=ODD_NAMES[0], variants=variants)
+    study = build_study(path, simulated, name=ODD_NAMES[0], variants=variants)
     rra_ray.report(study)
     return study
 
@@ -151,11 +151,11 @@ def test_every_latex_table_compiles(finished, oddly_named, tmp_path):
     assert done.returncode == 0
 
 
-def test_the_methods_count_the_events_of_every_scored_set(unscored, cohort, tmp_path, undrawn):
+def test_the_methods_count_the_events_of_every_scored_set(finished, cohort, tmp_path, undrawn):
+    study = shutil.copytree(finished.path, tmp_path / "study")
     other = rra_ray.prepare("simulated", out=tmp_path / "far", stays=300, hours=6, seed=2)
-    rra_ray.evaluate(unscored)
-    rra_ray.evaluate(unscored, other)
-    methods = (unscored.path / "report/methods.txt").read_text()
+    rra_ray.evaluate(study, other)
+    methods = (study / "report/methods.txt").read_text()
     for words, stays in (("testing", cohort.read("test")), ("dataset far", other.read())):
         positives = sum(stays["label"].to_pylist())
         assert f"{words} ({len(stays)} stays, {positives} positive)" in methods
