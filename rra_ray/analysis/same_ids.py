@@ -37,8 +37,8 @@ def common_ids(own: pd.DataFrame, theirs: pd.DataFrame, column: str) -> CommonId
     first, second = own.loc[ids].to_numpy(), theirs.to_numpy()
     agree = _agree(first, second[places])
     # Chance is judged on nearby ids, since in any hospital old record numbers go with old age.
-    nearby = sum(_agree(first, second[(places + k) % len(second)]).sum(1) for k in _NEIGHBOURS)
-    chance = (nearby + 1) / (len(ids) * len(_NEIGHBOURS) + 1)
+    nearby = [_agree(first, second[(places + k) % len(second)]).mean(axis=1) for k in _NEIGHBOURS]
+    chance = np.mean(nearby, axis=0).clip(1 / (len(ids) * len(_NEIGHBOURS)))
     p_values = binom.sf(agree.sum(axis=1) - 1, len(ids), chance)
     significant = p_values < _SIGNIFICANT / len(_YEARS_APART)
     if significant.any():
