@@ -5,6 +5,7 @@ python benchmarks/prepare_mimic_generator.py FOLDER --rows 50000000
 
 import argparse
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +13,9 @@ import pyarrow as pa
 import pyarrow.csv as csv
 from isal import igzip
 
+from rra_ray.data.channels import CHANNEL_SETS, CONCEPTS
+
 HOUR, DAY, YEAR = 3600, 86_400, 31_557_600
-LAB_ROWS_PER_CHART_ROW = 27.9 / 330.7
 ROWS_PER_BLOCK = 500_000
 # CareVue item, MetaVision item, mean, spread, share of all rows.
 MAPPED_ITEMS = [
@@ -32,6 +34,14 @@ MAPPED_ITEMS = [
     (454, 223901, 5, 0.5, 0.005),
     (723, 223900, 4, 0.5, 0.005),
     (198, 227013, 12, 1, 0.005),
+    (811, 220621, 135, 40, 0.002),
+    (780, 223830, 7, 0, 0.001),
+    (190, 223835, 50, 8, 0.003),
+    (720, 223849, 11, 0, 0.002),
+    (683, 224684, 500, 50, 0.002),
+    (543, 224696, 20, 4, 0.001),
+    (467, 226732, 1, 0, 0.003),
+    (152, 224144, 120, 10, 0.001),
 ]
 OTHER_ITEMS = 1500
 WORDS = ["Normal", "Supine", "Clear", "Sinus Rhythm", "Side to Side", "None", "Tolerated Well"]
@@ -149,17 +159,78 @@ def chart_block(stays, start, count, total):
     }
 
 
+def items_of(rng, count, wanted, share, others):
+    """Items of which `share` are among those `wanted`, and each one's place in that list."""
+    which = rng.integers(len(wanted), size=count)
+    is_wanted = rng.random(count) < share
+    return np.where(is_wanted, np.array(wanted)[which], rng.integers(*others, count)), which
+
+
 def lab_block(stays, start, count, total):
     rng, _, moment, columns = events(stays, start, count, total)
-    numbers = pa.array(rng.normal(130, 35, count).round().astype(int))
+    labs = [CONCEPTS[name] for name in CHANNEL_SETS["labs"]]
+    wanted = [int(lab.mimic["labevents"][0].items[0]) for lab in labs]
+    item, which = items_of(rng, count, wanted, 0.8, (51_400, 51_556))
+    normal = np.array([lab.normal for lab in labs])[which]
+    numbers = pa.array((normal * rng.normal(1, 0.05, count)).round(1))
     return columns | {
-        "ITEMID": np.where(rng.random(count) < 0.034, 50931, rng.integers(51_000, 51_300, count)),
+        "ITEMID": item,
         "CHARTTIME": times(moment),
         "VALUE": numbers.cast(pa.string()),
         "VALUENUM": numbers,
         "VALUEUOM": pick(rng, UNITS, count),
         "FLAG": pick(rng, ["abnormal"], count, rng.random(count) < 0.64),
     }
+
+
+def treatment_block(wanted, share, own, stays, start, count, total):
+    """A table of fluids or procedures, of which `own` lists the columns that others lack."""
+    rng, stay, moment, columns = events(stays, start, count, total)
+    order = start + np.arange(count)
+    cells = {
+        **dict.fromkeys(["CHARTTIME", "STARTTIME"], times(moment)),
+        "ENDTIME": times(moment + rng.integers(1, 480, count) * 60),
+        **dict.fromkeys(["VALUE", "AMOUNT"], rng.integers(0, 60, count) * 5),
+        "RATE": pa.array(rng.lognormal(-2, 1, count).round(4), mask=rng.random(count) < 0.5),
+        **dict.fromkeys(["ORDERID", "LINKORDERID"], order),
+        **dict.fromkeys(["VALUEUOM", "AMOUNTUOM", "RATEUOM"], pick(rng, ["ml", "mg"], count)),
+        "STOPPED": pick(rng, ["Stopped"], count, rng.random(count) < 0.98),
+        "ISERROR": pa.nulls(count, pa.int8()),
+        "STATUSDESCRIPTION": pick(rng, ["Changed", "Rewritten"], count, shares=[0.78, 0.22]),
+    }
+    return columns | {
+        "ICUSTAY_ID": stays["ICUSTAY_ID"][stay],
+        "ITEMID": items_of(rng, count, wanted, share, (60_000, 60_300))[0],
+        "STORETIME": times(moment + moment // 900 % 41 * 60),
+        "CGID": 14_000 + (moment // (12 * HOUR) * 7919 + stay) % 7000,
+        **{name: cells[name] for name in own.split()},
+    }
+
+
+DOSE = "AMOUNT AMOUNTUOM RATE RATEUOM ORDERID LINKORDERID"
+# Each table's millions of rows in the full database, and what makes a block of them.
+TABLES = {
+    "CHARTEVENTS": (330.7, chart_block),
+    "LABEVENTS": (27.9, lab_block),
+    "OUTPUTEVENTS": (
+        4.3,
+        partial(treatment_block, [40055, 226559], 0.8, "CHARTTIME VALUE VALUEUOM ISERROR"),
+    ),
+    "INPUTEVENTS_CV": (
+        17.5,
+        partial(treatment_block, [30120, 30128, 30043], 0.12, f"CHARTTIME {DOSE} STOPPED"),
+    ),
+    "INPUTEVENTS_MV": (
+        3.6,
+        partial(
+            treatment_block, [221906, 221749], 0.06, f"STARTTIME ENDTIME {DOSE} STATUSDESCRIPTION"
+        ),
+    ),
+    "PROCEDUREEVENTS_MV": (
+        0.26,
+        partial(treatment_block, [225792, 225802], 0.06, "STARTTIME ENDTIME STATUSDESCRIPTION"),
+    ),
+}
 
 
 def write_events(path, make_block, stays, total):
@@ -174,8 +245,9 @@ def write_events(path, make_block, stays, total):
 def generate(folder, rows, stay_count=61_532):
     folder.mkdir(parents=True)
     stays = write_stays(folder, stay_count)
-    write_events(folder / "CHARTEVENTS.csv.gz", chart_block, stays, rows)
-    write_events(folder / "LABEVENTS.csv.gz", lab_block, stays, int(rows * LAB_ROWS_PER_CHART_ROW))
+    for name, (millions, make_block) in TABLES.items():
+        total = round(rows * millions / TABLES["CHARTEVENTS"][0])
+        write_events(folder / f"{name}.csv.gz", make_block, stays, total)
 
 
 if __name__ == "__main__":

@@ -68,6 +68,15 @@ class Concept(NewChannel):
     mimic: dict[str, _Entries] = Field(default_factory=dict)
     eicu: dict[str, _Entries] = Field(default_factory=dict)
 
+    @model_validator(mode="after")
+    def _check_entries(self) -> Self:
+        tables = [*self.mimic.values(), *self.eicu.values()]
+        if self.hourly != "state" and any(
+            entry.lasts or entry.means == "unknown" for entries in tables for entry in entries
+        ):
+            raise ValueError("`lasts` and `means: unknown` need `hourly: state`.")
+        return self
+
 
 class BuiltInConcept(Concept):
     sets: Names = ()

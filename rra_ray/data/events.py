@@ -255,6 +255,7 @@ class _Scan:
             off = (values == 0) & (not item.words)
             values = np.where(given, np.where(off, 0, item.means), np.nan)
         elif item.lasts:
+            # A state is known by its words alone.
             values = np.full(len(rows), np.nan)
         if not item.words:
             return values

@@ -2,25 +2,8 @@ import pandas as pd
 import pytest
 
 from rra_ray import UserError, prepare
+from tests.data.made_up_events import unit
 from tests.data.made_up_mimic import by_stay, write
-
-
-def unit(id_, start, end, admission=1, kind="admit", **facts):
-    """A made-up unit stay, in minutes from a hospital admission that ends at minute 90,000."""
-    return {
-        "patientunitstayid": id_,
-        "uniquepid": "002-1",
-        "patienthealthsystemstayid": admission,
-        "gender": "Female",
-        "age": "> 89",
-        "ethnicity": "Caucasian",
-        "hospitaladmitoffset": -start,
-        "unitdischargeoffset": end - start,
-        "hospitaldischargeoffset": 90_000 - start,
-        "hospitaldischargestatus": "Alive",
-        "unitdischargestatus": "Alive",
-        "unitstaytype": kind,
-    } | facts
 
 
 @pytest.fixture
@@ -52,6 +35,38 @@ def test_a_move_to_step_down_is_no_return_but_coming_back_from_it_is(build):
     units = [unit(1, 0, 600), unit(2, 600, 900, kind="stepdown/other")]
     assert by_stay(build(*units), "label") == {1: 0}
     assert by_stay(build(*units, unit(3, 900, 2000, kind="readmit")), "label") == {1: 1, 3: 0}
+
+
+def test_minutes_of_bookkeeping_are_no_stay_unless_a_stay_or_a_death_follows(build):
+    first, brief = unit(1, 0, 600), unit(2, 2000, 2012, kind="readmit")
+    assert by_stay(build(first, brief), "label") == {1: 0}
+    assert by_stay(build(first, unit(2, 2000, 2045, kind="readmit")), "label") == {1: 1, 2: 0}
+    assert by_stay(build(first, brief, unit(3, 2012, 3000, kind="transfer")), "label") == {
+        1: 1,
+        2: 0,
+    }
+    assert by_stay(build(first, brief | {"unitdischargestatus": "Expired"}), "outcome") == {
+        1: "return"
+    }
+
+
+def test_a_gap_of_up_to_an_hour_is_a_move(build):
+    assert by_stay(build(unit(1, 0, 600), unit(2, 660, 900, kind="readmit")), "label") == {1: 0}
+    assert by_stay(build(unit(1, 0, 600), unit(2, 661, 900, kind="readmit")), "label") == {
+        1: 1,
+        2: 0,
+    }
+
+
+def test_a_death_counts_from_any_one_field(build):
+    blank = {"hospitaldischargestatus": ""}
+    dataset = build(
+        unit(1, 0, 600, 1, hospitaldischargelocation="Death", **blank),
+        unit(2, 0, 600, 2, unitdischargelocation="Death"),
+        unit(3, 0, 600, 3, **blank),
+        unit(4, 600, 900, 3, "stepdown/other", unitdischargestatus="Expired", **blank),
+    )
+    assert by_stay(dataset, "outcome") == {1: "death", 3: "death"}
 
 
 def test_a_transfer_between_icus_is_one_stay_with_both_clocks(build):

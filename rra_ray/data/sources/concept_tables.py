@@ -1,7 +1,7 @@
 """From the concepts that a database charts to the tables and items to read."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -43,8 +43,9 @@ class ConceptTables:
         database: Literal["mimic", "eicu"],
         layouts: Mapping[str, Layout | None],
         cohort: Cohort,
+        columns: Collection[str],
     ) -> None:
-        """A layout is None for a table that only another version of the database has."""
+        """A layout is None for another version's table; `columns` are those of the stays."""
         self._folder, self._own = folder, cohort.new_channels
         self._layouts = {table: layout for table, layout in layouts.items() if layout}
         self._concepts: dict[str, Concept] = {**CONCEPTS, **self._own}
@@ -53,7 +54,7 @@ class ConceptTables:
             for name, concept in self._concepts.items()
         }
         for name in self._own:
-            check_channel_name(name, RESERVED_COLUMNS, "The cohort")
+            check_channel_name(name, {*RESERVED_COLUMNS, *columns}, "The cohort")
             if not self._entries[name]:
                 raise UserError(
                     f"The cohort's new channel {name} lists no items of this source; give them "

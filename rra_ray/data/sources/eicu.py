@@ -96,7 +96,8 @@ def read_eicu(path: Path, cohort: Cohort) -> Database:
     flow = [("Unit stays", len(units)), ("In an ICU, not a step-down unit", len(stays))]
     stays = stays[~_bookkeeping(stays)]
     flow.append(("Not a bookkeeping entry of under 30 minutes", len(stays)))
-    tables = ConceptTables(folder, "eicu", {layout.file: layout for layout in _LAYOUTS}, cohort)
+    layouts = {layout.file: layout for layout in _LAYOUTS}
+    tables = ConceptTables(folder, "eicu", layouts, cohort, stays.columns)
     return Database(
         stays=stays,
         static=(AGE, SEX, ETHNICITY),

@@ -60,7 +60,7 @@ def read_mimic(path: Path, cohort: Cohort, version: int) -> Database:
         stays["age"] = (stays["intime"].dt.year - stays["birth_year"]).clip(upper=MAX_AGE)
         # MIMIC-III has already merged stays up to 24 hours apart.
         stays["merge_gap"] = np.timedelta64(24 if cohort.merge_stays else 1, "h")
-    tables = ConceptTables(folder, "mimic", _layouts(version), cohort)
+    tables = ConceptTables(folder, "mimic", _layouts(version), cohort, stays.columns)
     return Database(
         stays=stays,
         static=(AGE, SEX, INSURANCE, ETHNICITY),
