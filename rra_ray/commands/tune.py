@@ -6,7 +6,9 @@ import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
+from threading import Thread
 from typing import Any, TypedDict, Unpack
 
 from rra_ray.analysis.damaged_results import set_aside_damaged
@@ -63,6 +65,8 @@ def tune(space: str | Path, data: str | Path | None = None, **options: Unpack[Op
             reopen_damaged(path)
             try:
                 if not _is_complete(Study(path)):
+                    # The report's libraries load while this process would only wait.
+                    Thread(target=import_module, args=["rra_ray.reporting.build"]).start()
                     run_driver(request, progress, update.check_lock)
             except BaseException:
                 # What has ended can still be read; a failure here must not hide the first one.

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from rra_ray.commands.opening import StudyLike, open_study
-from rra_ray.reporting.build import write_report
 from rra_ray.storage import Location
 from rra_ray.study.lock import CheckLock, study_lock
 from rra_ray.study.study import Study
@@ -42,4 +41,6 @@ def updating_folder(folder: Location, *, trust_code: bool) -> Iterator[Update]:
         check_lock()
         write_tables(study := Study(folder))
         if study.winner:
+            from rra_ray.reporting.build import write_report
+
             write_report(study, **update.report_options)

@@ -3,6 +3,7 @@
 Every file of a study is written atomically, so the way to stop a search is simply to kill it.
 """
 
+import gc
 import os
 import shutil
 import signal
@@ -115,8 +116,10 @@ def _main(parent: Connection, private: Path) -> None:
     watcher.start()
     sys.path += request.import_folders
     try:
+        gc.disable()  # It would take a quarter of the time of these imports, and free nothing.
         from rra_ray.search.driver import Driver
 
+        gc.enable()
         answer: object = Driver(request, parent.send).run()
     except UserError as error:
         answer = error

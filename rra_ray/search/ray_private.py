@@ -9,6 +9,7 @@ import ray
 from ray._private.state import state
 from ray.train.torch import TorchConfig, TorchTrainer
 from ray.train.torch.config import _setup_torch_process_group, _TorchBackend
+from ray.train.v2._internal.callbacks.datasets import DatasetsCallback
 from ray.train.v2._internal.callbacks.placement_group_callback import PlacementGroupCleanerCallback
 
 NO_RESERVATION = {"node:__internal_head__": 0.001}
@@ -23,8 +24,10 @@ def autoscaler_node_groups() -> list[Any]:
 class Trainer(TorchTrainer):
     def _create_default_callbacks(self) -> list[Any]:
         # The cleaner is a detached actor that needs the dashboard, and without it never exits.
+        # The other starts a process to hand out Ray Train's own shards, which are not used.
+        unwanted = (PlacementGroupCleanerCallback, DatasetsCallback)
         callbacks = super()._create_default_callbacks()  # type: ignore[misc]
-        return [own for own in callbacks if not isinstance(own, PlacementGroupCleanerCallback)]
+        return [own for own in callbacks if not isinstance(own, unwanted)]
 
 
 class _FileBackend(_TorchBackend):

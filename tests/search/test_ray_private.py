@@ -23,6 +23,7 @@ MOVED = f"Ray {ray.__version__} has moved or changed {{}}; mend rra_ray/search/{
         ("ray.train.torch.config:_TorchBackend.on_start", "self worker_group backend_config"),
         ("ray.train.torch.config:_setup_torch_process_group", "backend world_rank world_size init"),
         ("ray.train.v2._internal.execution.worker_group:WorkerGroup.execute_single_async", "self"),
+        ("ray.train.v2._internal.callbacks.datasets:DatasetsCallback", ""),
         (
             "ray.train.v2._internal.callbacks.placement_group_callback"
             ":PlacementGroupCleanerCallback",
