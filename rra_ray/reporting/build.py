@@ -39,7 +39,7 @@ def write_report(
     sections = _sections(material, methods, sensitivity, specificity)
     files = _files(sections, outcome_words(study))
     files["methods.txt"] = f"{' '.join(methods.values())}\n".encode()
-    for name in write_folder(study.files.report, files, study.files.report_page):
+    for name in write_folder(study.files, files):
         material.warnings.append(
             f"report/{name} is your own or edited, so it was left as it is and may be out of date. "
             'The current one is beside it, with ".new" in its name.'

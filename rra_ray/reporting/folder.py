@@ -7,23 +7,24 @@ from pathlib import Path
 from statistics import median
 
 from rra_ray.storage import Location, files_under, write_atomically
+from rra_ray.study.layout import Layout
 
-_CHECKSUMS = ".checksums"
 _SUFFIXES = {"table": ("tables", "csv", "md", "tex"), "chart": ("figures", "svg", "pdf")}
 _COPYING_SECONDS = 2
 
 
-def write_folder(folder: Location, files: Mapping[str, bytes], page: Location) -> list[str]:
+def write_folder(layout: Layout, files: Mapping[str, bytes]) -> list[str]:
     """Replace the last report's files. Returns the names under which the user's own file stands.
 
-    Ours then goes beside it, as NAME.new.SUFFIX. `page` is the last report's.
+    Ours then goes beside it, as NAME.new.SUFFIX.
     """
+    folder, record = layout.report, layout.report_checksums
     found = {_name(folder, file): file for file in files_under(folder)}
-    record = folder / _CHECKSUMS
     if record.exists():
         known = set(record.read_bytes().decode(errors="replace").splitlines())
     else:
-        known = {_checksum(name, found[name].read_bytes()) for name in _named_by(page, found)}
+        shown = _named_by(layout.report_page, found)
+        known = {_checksum(name, found[name].read_bytes()) for name in shown}
     known |= {_checksum(name, content) for name, content in files.items()}
     listed = {line.partition("  ")[2] for line in known} & found.keys()
     ours = {name: _checksum(name, found[name].read_bytes()) for name in listed}

@@ -41,6 +41,7 @@ class Layout:
     explanation = _Entry("explanation.json")
     report_page = _Entry("report.html")
     report = _Entry("report")
+    report_checksums = _Entry("report.checksums")
 
     def run_record(self, key: str) -> Location:
         return self.runs / key / _RUN_RECORD

@@ -6,11 +6,12 @@ import pytest
 from rra_ray.reporting import folder as module
 from rra_ray.reporting.folder import write_folder
 from rra_ray.storage import files_under, write_atomically
+from rra_ray.study.layout import Layout
 
 
 def write(study, files):
     content = {name: text.encode() for name, text in files.items()}
-    return write_folder(study / "report", content, study / "report.html")
+    return write_folder(Layout(study), content)
 
 
 def put(study, files):
