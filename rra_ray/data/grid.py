@@ -22,6 +22,7 @@ from rra_ray.data.draft import STAYS_PER_PART, Part
 Integers = NDArray[np.int64]
 HOUR = 3600
 _READINGS_IN_MEMORY = 1_000_000
+_CELLS_IN_MEMORY = 15_000_000
 
 
 @dataclass(frozen=True)
@@ -104,12 +105,13 @@ class HourlyGrid:
         numbers = stays.index.to_numpy()
         grids: list[NDArray[np.float32]] = []
         written = taken = 0
+        size = min(STAYS_PER_PART, _CELLS_IN_MEMORY / (len(self.channels) * self.window.hours))
         for group, grid_CNT in enumerate(self.groups(numbers[-1] + 1)):
             first = group * self._group_size
             until = int(np.searchsorted(numbers, first + self._group_size))
-            grids.append(grid_CNT[: len(self.channels), numbers[taken:until] - first])
+            grids.append(grid_CNT[: len(self.channels)].take(numbers[taken:until] - first, axis=1))
             taken = until
-            if taken - written >= STAYS_PER_PART or taken == len(numbers):
+            if taken - written >= size or taken == len(numbers):
                 yield Part(stays.iloc[written:taken], np.concatenate(grids, axis=1))
                 grids, written = [], taken
 

@@ -1,5 +1,6 @@
 """From a draft to the files of a dataset."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -21,16 +22,18 @@ def write_dataset(draft: Draft, folder: Path, progress: Progress) -> None:
     sizes = {}
     written, total = 0, draft.flow[-1].stays
     progress("Writing stays", written, total)
-    for index, part in enumerate(draft.parts):
-        table = _scalar_columns(draft, part.stays)
-        tally.add(table, part.grid_CNT)
-        for channel, grid_NT in zip(draft.channels, part.grid_CNT, strict=True):
-            table = table.append_column(channel.name, _hourly_lists(grid_NT))
-        path = folder / "stays" / f"part-{index:05d}.parquet"
-        write_atomically(path, parquet_bytes(table))
-        sizes[path.name] = path.stat().st_size
-        written += len(table)
-        progress("Writing stays", written, total)
+    with ThreadPoolExecutor(1) as thread:
+        for index, part in enumerate(draft.parts):
+            table = _scalar_columns(draft, part.stays)
+            tallied = thread.submit(tally.add, table, part.grid_CNT)
+            for channel, grid_NT in zip(draft.channels, part.grid_CNT, strict=True):
+                table = table.append_column(channel.name, _hourly_lists(grid_NT))
+            path = folder / "stays" / f"part-{index:05d}.parquet"
+            write_atomically(path, parquet_bytes(table))
+            tallied.result()
+            sizes[path.name] = path.stat().st_size
+            written += len(table)
+            progress("Writing stays", written, total)
     write_atomically(folder / "manifest.json", tally.manifest(sizes).model_dump_json(indent=2))
 
 
