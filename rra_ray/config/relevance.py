@@ -1,6 +1,8 @@
 """Which settings a model reads. Searching any other would repeat one trial."""
 
+from collections.abc import Callable, Sequence
 from functools import cache
+from typing import Any
 
 from rra_ray.config.kinds import KINDS, Kind
 
@@ -14,6 +16,44 @@ def reads(kind: object, key: str) -> bool:
     """A user's own class may read anything, and a setting that no kind lists is for all."""
     readers = [name for name, entry in KINDS.items() if key in _settings_of(entry)]
     return kind in readers or not readers or str(kind) not in KINDS
+
+
+def idle_settings(values: Callable[[str], Sequence[Any]]) -> set[str]:
+    """Those that change no trial of a variant, in which a setting can take these `values`."""
+    return set.intersection(*(_idle(str(kind), values) for kind in values("model.kind")))
+
+
+def _idle(kind: str, values: Callable[[str], Sequence[Any]]) -> set[str]:
+    def named(key: str) -> set[str]:
+        return {str(name) for name in values(f"model.{key}")}
+
+    by_type = named("continuous") | named("discrete")
+    encoders = by_type | named("temporal") if "None" in by_type else by_type
+    fusions, statics = named("fusion"), named("static")
+    parts = encoders | fusions | statics if kind == "smtaformer" else set()
+    if kind not in KINDS or any(":" in name for name in parts):
+        return set()
+    channels = any((*values("inputs.chart"), *values("inputs.masks")))
+    codes = any(values("inputs.codes"))
+    static = codes or any(values("inputs.demographics"))
+    needs: dict[str, object] = {
+        "model.options": False,
+        "model.code_width model.code_embeddings": codes,
+        "model.dropout": kind != "cnn",
+        "inputs.channels model.summary model.hours_per_token": channels,
+    }
+    if kind == "smtaformer":
+        attends = encoders & {"transformer", "lstm_sa"} or fusions & {"saf", "dsaf", "cgrn_sa"}
+        needs |= {
+            "model.continuous model.discrete model.fusion model.layers model.per_channel": channels,
+            "model.temporal": channels and "None" in by_type,
+            "model.heads": channels and attends,
+            "model.feed_forward": channels and "transformer" in encoders,
+            "model.static": static,
+            "model.kernels": static and statics & {"mcn", "mcnl"},
+        }
+    others = set().union(*map(_settings_of, KINDS.values())) - _settings_of(KINDS[kind])
+    return others | {key for keys, met in needs.items() if not met for key in keys.split()}
 
 
 @cache

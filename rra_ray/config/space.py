@@ -3,7 +3,8 @@
 import itertools
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from operator import attrgetter
 from typing import Any, Literal, Self
 
 from pydantic import (
@@ -20,7 +21,7 @@ from rra_ray.config.distribution import Distribution, deal
 from rra_ray.config.dotted import flatten, replaced
 from rra_ray.config.inputs import InputSettings
 from rra_ray.config.model import ModelSettings
-from rra_ray.config.relevance import reads
+from rra_ray.config.relevance import idle_settings, reads
 from rra_ray.config.train import TrainSettings, TrialSettings
 from rra_ray.errors import UserError, nearest
 
@@ -92,14 +93,35 @@ class SearchSpace(TrialSettings):
     refit: bool = False
     """Retrain the final model on all development stays; otherwise it averages the fold models."""
 
+    _searching_idly: frozenset[str] = frozenset()
+
     def searched_in(self, variant: str) -> dict[str, Distribution]:
-        """Without what the variant fixes, and what its kind of model does not read."""
+        """Without what the variant fixes, and what would not change its model."""
         fixed = self.variants[variant].changes
+        idle = () if variant in self._searching_idly else self.idle_in(variant)
         return {
             key: values
             for key, values in sorted(self.search_of(variant).items())
-            if key not in fixed and self.reads(variant, key)
+            if key not in fixed and key not in idle and self.reads(variant, key)
         }
+
+    def idle_in(self, variant: str) -> set[str]:
+        """The searched keys that its kind reads, but to no effect beside its other settings."""
+        fixed, search = self.variants[variant].changes, self.search_of(variant)
+
+        def values(key: str) -> tuple[Any, ...]:
+            if key in search and key not in fixed:
+                return search[key].extremes
+            return (fixed.get(key, attrgetter(key)(self)),)
+
+        idle = tuple(f"{key}." for key in idle_settings(values))
+        return {key for key in search if f"{key}.".startswith(idle) and self.reads(variant, key)}
+
+    def searching_idly(self, variants: Iterable[str]) -> Self:
+        """For stored trials that drew an idle setting: their numbering depends on it."""
+        space = self.model_copy()
+        space._searching_idly = frozenset(variants)
+        return space
 
     def search_of(self, variant: str) -> dict[str, Distribution]:
         own = self.variants[variant].search

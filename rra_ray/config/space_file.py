@@ -81,7 +81,8 @@ def _check_effect(space: SearchSpace, overrides: Mapping[str, Any]) -> None:
         if not any(space.reads(variant, key) for variant in space.variants):
             raise UserError(f"No variant's model.kind reads {key}, so it would change nothing.")
     for key in space.search:
-        unused = not any(key in space.searched_in(variant) for variant in space.variants)
+        # An idle setting passes, or the command that began a study could not continue it.
+        unused = not any(key in {*space.searched_in(v), *space.idle_in(v)} for v in space.variants)
         if unused and f"search.{key}" in overrides:
             raise UserError(f"No variant would search {key}; use variants.NAME.search.{key}.")
     if "trials" in overrides and space.method == "grid":

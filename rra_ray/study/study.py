@@ -65,7 +65,16 @@ class Study:
         except UserError as error:
             remedy = "Restore the file, or run `rra-ray tune` with another --out."
             raise UserError(f"{error}\n{remedy}") from None
-        self.space = self.record.settings
+
+    @cached_property
+    def space(self) -> SearchSpace:
+        """A variant whose trials drew a setting that has no effect goes on as it began."""
+        space = self.record.settings
+        idle = {variant: keys for variant in space.variants if (keys := space.idle_in(variant))}
+        runs = self.runs.values() if idle else ()
+        return space.searching_idly(
+            run.variant for run in runs if run.searched.keys() & idle.get(run.variant, ())
+        )
 
     @cached_property
     def manifest(self) -> Manifest:
