@@ -13,7 +13,7 @@ from typing import Any, TypedDict, Unpack
 
 from rra_ray.analysis.damaged_results import set_aside_damaged
 from rra_ray.commands.updating import updating_folder
-from rra_ray.config.own_files import own_file_hashes
+from rra_ray.config.own_files import own_file_hashes, watch_code_vectors
 from rra_ray.config.space import SearchSpace
 from rra_ray.config.space_file import LoadedSpace, load_space
 from rra_ray.data.dataset import Dataset
@@ -25,6 +25,7 @@ from rra_ray.search.driver_process import run_driver
 from rra_ray.search.request import Preview, Request
 from rra_ray.storage import locate
 from rra_ray.study import final_model, identity
+from rra_ray.study.lock import CheckLock
 from rra_ray.study.plan import next_runs
 from rra_ray.study.progress import Status
 from rra_ray.study.repair import reopen_damaged
@@ -63,17 +64,7 @@ def tune(space: str | Path, data: str | Path | None = None, **options: Unpack[Op
             identity.check_same_study(path, record)
             identity.write_study(path, record, dataset)
             reopen_damaged(path)
-            try:
-                if not _is_complete(Study(path)):
-                    # The report's libraries load while this process would only wait.
-                    Thread(target=import_module, args=["rra_ray.reporting.build"]).start()
-                    run_driver(request, progress, update.check_lock)
-            except BaseException:
-                # What has ended can still be read; a failure here must not hide the first one.
-                with suppress(OSError, UserError):
-                    update.check_lock()
-                    write_tables(Study(path))
-                raise
+            _search(request, progress, update.check_lock)
             set_aside_damaged(update.study)
             progress(Status("Writing the report"))
     _check_outcome(update.study)
@@ -142,6 +133,26 @@ def _check_fit(space: SearchSpace, dataset: Dataset) -> None:
     stay_index = StayIndex(dataset.read("development", INDEX_COLUMNS))
     for outer_fold in (None, *range(space.outer_folds or 0)):
         stay_index.folds(FoldPlan(space.folds, space.seed, space.outer_folds, outer_fold))
+
+
+def _search(request: Request, progress: Callable[[Status], None], check_lock: CheckLock) -> None:
+    check_vectors = watch_code_vectors(request.space)
+
+    def check() -> None:
+        check_lock()
+        check_vectors()
+
+    try:
+        if not _is_complete(Study(request.study)):
+            # The report's libraries load while this process would only wait.
+            Thread(target=import_module, args=["rra_ray.reporting.build"]).start()
+            run_driver(request, progress, check)
+    except BaseException:
+        # What has ended can still be read; a failure here must not hide the first one.
+        with suppress(OSError, UserError):
+            check_lock()
+            write_tables(Study(request.study))
+        raise
 
 
 def _is_complete(study: Study) -> bool:

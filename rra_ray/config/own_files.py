@@ -10,6 +10,7 @@ from itertools import filterfalse
 from pathlib import Path
 
 from rra_ray.config.space import SearchSpace
+from rra_ray.errors import UserError
 
 
 def own_file_hashes(space: SearchSpace, import_folders: Sequence[str]) -> dict[str, str]:
@@ -23,6 +24,22 @@ def own_file_hashes(space: SearchSpace, import_folders: Sequence[str]) -> dict[s
     return {
         name: _hash(file) for name, file in sorted((vectors | modules).items()) if file.is_file()
     }
+
+
+def watch_code_vectors(space: SearchSpace) -> Callable[[], None]:
+    """Each trial reads them anew, so the returned check raises once a file has been written to."""
+    paths = {path for _, own in space.extremes() if (path := own.model.code_embeddings)}
+    written = {file: file.stat().st_mtime_ns for file in map(Path, paths) if file.is_file()}
+
+    def check() -> None:
+        for file, time in written.items():
+            if not file.is_file() or file.stat().st_mtime_ns != time:
+                raise UserError(
+                    f"{file} changed during the search. Restore it and run the same command to "
+                    "continue, or choose another --out for a new study."
+                )
+
+    return check
 
 
 def changed_modules(
