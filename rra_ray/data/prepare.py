@@ -38,19 +38,12 @@ def prepare(
 
     The arguments are those of `rra-ray prepare`. `channels` and `hours` override the cohort's.
     """
+    given = {"channels": channels, "hours": hours, "stays": stays, "seed": seed}
+    files = {"path": path, "extra": extra}
     request = Request.parse(
-        {
-            "source": source,
-            "path": None if path is None else local_path(path),
-            "cohort": None if cohort is None else str(cohort),
-            "channels": channels,
-            "hours": hours,
-            "extra": None if extra is None else local_path(extra),
-            "covariates": covariates,
-            "stays": stays,
-            "seed": seed,
-            "progress": progress,
-        },
+        {"source": source, "covariates": covariates, "progress": progress, **given}
+        | {name: local_path(file) for name, file in files.items() if file is not None}
+        | {"cohort": cohort and str(cohort)},
         "prepare",
     )
     try:

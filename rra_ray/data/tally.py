@@ -13,6 +13,8 @@ from rra_ray.data.manifest import Coverage, Manifest
 
 MIN_STAYS_PER_CODE = 5
 MAX_CODES = 2000
+_TALLIED = ("parts", "implausible")
+"""A draft's other fields go into the manifest as they are."""
 
 
 class Tally:
@@ -52,17 +54,8 @@ class Tally:
         common = sorted(self._codes, key=lambda code: (-self._codes[code], code))[:MAX_CODES]
         outcomes = self._counts["outcome"]
         return Manifest(
-            source=draft.source,
-            simulated=draft.simulated,
-            label=draft.label,
-            cohort=draft.cohort,
-            recipe=draft.recipe,
-            hours=draft.hours,
-            static=draft.static,
-            channels=draft.channels,
+            **{name: value for name, value in vars(draft).items() if name not in _TALLIED},
             codes=tuple(sorted(code for code in common if self._codes[code] >= MIN_STAYS_PER_CODE)),
-            subgroups=draft.subgroups,
-            flow=draft.flow,
             stays=labels.total(),
             positives=labels[1],
             unlabelled=labels[None],
@@ -77,7 +70,6 @@ class Tally:
                 )
                 for index, channel in enumerate(draft.channels)
             },
-            notes=tuple(draft.notes),
             parts=parts,
             fingerprint=sha256(ascii(columns).encode()).hexdigest(),
         )

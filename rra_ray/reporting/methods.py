@@ -6,6 +6,7 @@ from rra_ray.config.kinds import KINDS
 from rra_ray.config.relevance import reads
 from rra_ray.config.train import TrialSettings
 from rra_ray.data.features import select_columns
+from rra_ray.data.sources.registry import source_named
 from rra_ray.reporting.material import Material
 from rra_ray.stats.bootstrap import resample_count
 from rra_ray.stats.intervals import UNSEEN_SD
@@ -13,14 +14,6 @@ from rra_ray.stats.small_cells import count_words
 from rra_ray.study.summary import outcome_words
 from rra_ray.study.uses import describe_uses
 
-_SOURCES = {
-    "mimic3": "MIMIC-III",
-    "mimic4": "MIMIC-IV",
-    "eicu": "the eICU Collaborative Research Database",
-    "physionet2012": "the PhysioNet/CinC Challenge 2012",
-    "table": "the authors' own tables",
-    "simulated": "a simulation",
-}
 _SEARCHES = {"random": "random search", "grid": "grid search", "tpe": "TPE"}
 _RULES = {"macro_f1": "macro F1", "f1": "F1", "youden": "Youden's index"}
 
@@ -39,7 +32,7 @@ def statements(material: Material) -> dict[str, str]:
     )
     return {
         "data": f"We studied {material.size} ICU stays from "
-        f"{_SOURCES.get(manifest.source, manifest.source)}"
+        f"{source_named(manifest.source).title}"
         + (f", selected in these steps: {rules}." if rules else "."),
         "outcome": f"The outcome was {outcome_words(study)}.",
         "predictors": " ".join(_predictors(material, *model) for model in models),

@@ -9,12 +9,13 @@ from pathlib import Path
 from rra_ray.config.base import Settings
 from rra_ray.config.space import slug
 from rra_ray.data.manifest import Manifest
+from rra_ray.data.sources.registry import SOURCES
 from rra_ray.errors import UserError
 from rra_ray.storage import Location, files_under, write_atomically
 from rra_ray.study.records import read_record
 from rra_ray.study.study import Study
 
-PUBLIC_DATABASES = ("mimic3", "mimic4", "eicu", "physionet2012")
+PUBLIC_DATABASES = tuple(name for name, source in SOURCES.items() if source.public)
 
 
 class Use(Settings):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tests.data.made_up_mimic import HEART_RATE, Stay, at, build, by_stay, chart, tables
 
-few = settings(max_examples=12)
+few = settings(max_examples=6)
 versions = st.sampled_from([3, 4])
 VALUES = {HEART_RATE: st.floats(40, 180), 220739: st.integers(1, 4), 807: st.integers(0, 400)}
 

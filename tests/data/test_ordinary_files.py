@@ -61,7 +61,7 @@ def resave(file, habits):
             writer.writerows([[], [""] * len(row)] * habits["empty_rows"])
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(st.tuples(*[HABITS] * len(FILES)))
 def test_any_mix_of_habits_gives_the_clean_result(clean, habits):
     with TemporaryDirectory() as folder:

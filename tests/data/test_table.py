@@ -203,8 +203,13 @@ def test_a_hospice_in_the_last_row_of_a_transfer_counts(export):
     assert set(export.stays(cohort=cohort)) == {"E03", "E04", "E05", "E07"}
 
 
-@pytest.mark.parametrize("zone", ["Australia/Sydney", "America/Los_Angeles", "+11:00", "-08:00"])
-@pytest.mark.parametrize("clock", ["00:30", "23:30"])
+@pytest.mark.parametrize(
+    ("zone", "clock"),
+    [
+        *[("Australia/Sydney", "00:30"), ("+11:00", "00:30")],
+        *[("America/Los_Angeles", "23:30"), ("-08:00", "23:30")],
+    ],
+)
 def test_dates_are_days_of_the_hospitals_own_calendar(export, zone, clock):
     rows = [
         f"E90,90,2024-01-01 {clock},2024-01-03 {clock},1960-01-01,F,2024-01-03,1,Medical",

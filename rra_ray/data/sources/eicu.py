@@ -14,7 +14,6 @@ from rra_ray.data.database import Database, one_row_each
 from rra_ray.data.demographics import AGE, ETHNICITY, MAX_AGE, SEX
 from rra_ray.data.sources.concept_tables import ConceptTables, Layout
 from rra_ray.data.sources.folder import Folder
-from rra_ray.errors import UserError
 
 _STAY = "patientunitstayid"
 _PATIENT_COLUMNS = (
@@ -79,14 +78,6 @@ _LAYOUTS = (
     Layout("infusionDrug", _DRUGS),
     Layout("treatment", _roles("treatmentoffset", item="treatmentstring", patchy=True)),
 )
-
-
-def within_hospital_stay(cohort: Cohort) -> Cohort:
-    if "horizon_days" in cohort.model_fields_set and cohort.horizon_days != "hospital_stay":
-        raise UserError(
-            "eICU's follow-up ends at hospital discharge, so horizon_days must be hospital_stay."
-        )
-    return cohort.model_copy(update={"horizon_days": "hospital_stay"})
 
 
 def read_eicu(path: Path, cohort: Cohort) -> Database:

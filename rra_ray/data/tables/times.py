@@ -1,4 +1,8 @@
-"""Dates and times in their common spellings."""
+"""Dates and times in their common spellings.
+
+dateutil and pandas guess: with days first they read 2024/02/01 as 2 January, they give 10:00
+today's date, and they take GMT+01 to be west of Greenwich.
+"""
 
 import re
 from contextlib import suppress
