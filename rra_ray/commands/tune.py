@@ -25,6 +25,7 @@ from rra_ray.search.driver_process import run_driver
 from rra_ray.search.request import Preview, Request
 from rra_ray.storage import locate
 from rra_ray.study import final_model, identity
+from rra_ray.study.events import refresh_events
 from rra_ray.study.lock import CheckLock
 from rra_ray.study.plan import next_runs
 from rra_ray.study.progress import Status
@@ -64,6 +65,7 @@ def tune(space: str | Path, data: str | Path | None = None, **options: Unpack[Op
             identity.check_same_study(path, record)
             identity.write_study(path, record, dataset)
             reopen_damaged(path)
+            refresh_events(Study(path))
             _search(request, progress, update.check_lock)
             set_aside_damaged(update.study)
             progress(Status("Writing the report"))

@@ -137,6 +137,13 @@ def test_a_whole_study_is_left_as_it_is(study, data, tune):
     assert {file: file.read_bytes() for file in before} == before
 
 
+def test_tune_writes_lost_curves_again(study, data, tune):
+    curves = set(study.glob("curves/*/*"))
+    shutil.rmtree(study / "curves")
+    assert not tune(study, data)
+    assert set(study.glob("curves/*/*")) == curves != set()
+
+
 def test_lost_test_results_are_asked_for_and_not_scored_unasked(study, data, tune):
     uses = read_uses(Study(study))
     delete(study / RUN / "fold-0.weights")
