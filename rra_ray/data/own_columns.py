@@ -90,6 +90,8 @@ def _is_numeric(rows: Rows, column: str, to_score: bool) -> bool:
     """Among numbers, a stray text is a mistake to report, not a reason to make categories."""
     values = rows.numbers_or_texts(column)
     number, word = np.isfinite(values), np.isinf(values)
+    if number.any() and not (word.any() or to_score):
+        return True
     written = _written(rows, column).str.lower()
     quantity = word & written.str.fullmatch(_QUANTITY).to_numpy()
     bound = word & written.str.match(_BOUND).to_numpy()

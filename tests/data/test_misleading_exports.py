@@ -63,6 +63,13 @@ def test_diagnoses_are_not_shared_between_patients(export):
         export.prepare()
 
 
+def test_dates_of_death_are_not_taken_for_times(export):
+    assert export.map_column("death_time").stays()["E04"]["outcome"] == "death"
+    export.edit("stays.csv", r"(?m)^E0([357]).*,$", r"\g<0>2024-06-0\1 00:00")
+    with pytest.raises(UserError, match="map it as death_date"):
+        export.prepare()
+
+
 def test_a_few_times_at_midnight_are_times(export):
     stays = export.edit("stays.csv", "08:30|06:00|13:15", "00:00").stays()
     assert stays["E01"]["outcome"] == "return"

@@ -14,6 +14,7 @@ _TIMES = ("intime", "outtime", "hospital_admission", "hospital_discharge")
 _DEATHS = ("death_time", "death_date")
 _YEAR = pd.Timedelta(days=365.25)
 _YEARS_APART = 10
+_ROWS_JUDGED = 10_000
 
 
 def settle_placeholders(stays: pd.DataFrame, rows: Rows, roles: Mapping[str, str]) -> None:
@@ -44,10 +45,12 @@ def settle_placeholders(stays: pd.DataFrame, rows: Rows, roles: Mapping[str, str
 def refuse_mere_dates(stays: pd.DataFrame, rows: Rows, roles: Mapping[str, str]) -> None:
     """Dates that a program padded with 00:00 or 23:59 would join returns and cut readings off."""
     known = stays.filter(["intime", "outtime", "death_time"]).notna()
+    judged = known & (known.cumsum() <= _ROWS_JUDGED)
+    at_midnight = rows.reading.times.at_midnight
     padded = [
         role
         for role in known.columns
-        if rows.parse(roles[role], rows.reading.times.at_midnight)[known[role]].all()
+        if rows.where(judged[role].to_numpy()).parse(roles[role], at_midnight).all()
     ]
     for role in padded:
         if stays[role].nunique() >= FEWEST_MIDNIGHTS or padded[:2] == ["intime", "outtime"]:

@@ -142,7 +142,7 @@ def review(
 
 
 def _refuse_unusual(found: Findings, grid: HourlyGrid, stays: int) -> None:
-    for number in np.flatnonzero(found.unusual > 0):
+    for number in np.flatnonzero(found.unusual > 0).tolist():
         item = found.table.items[number]
         # The readings of a few very ill patients may all be unusual.
         if item.channel in WITHIN_ANY_STAY or stays >= _STAYS_TO_JUDGE_A_UNIT:
