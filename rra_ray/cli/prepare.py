@@ -39,6 +39,12 @@ Examples:
     multiple=True,
     help="A column of --extra for models to see. Repeatable.",
 )
+@click.option(
+    "--split",
+    metavar="KIND|FILE",
+    help="Hold out by patient, hospital, time, or a file of stay_id and split.  [default: patient]",
+)
+@click.option("--test-share", type=float, help="The share of stays to hold out.  [default: 0.1]")
 @click.option("--stays", type=int, help="How many stays to simulate.  [default: 2000]")
 @click.option("--seed", type=int, help="The seed of the simulation.  [default: 0]")
 def prepare(source: str, path: str | None, out: str, **options: Any) -> None:

@@ -85,6 +85,13 @@ def _summary(manifest: Manifest) -> Iterator[str]:
         f"Stays: {manifest.stays:,} ({manifest.stays - manifest.test_stays:,} development, "
         f"{manifest.test_stays:,} test), {manifest.hours} hours each"
     )
+    if split := manifest.split:
+        share = manifest.test_stays / manifest.stays
+        yield f"Split: {split.method} The test split holds {share:.0%} of the stays."
+    else:
+        yield "Split: about a tenth of the patients were held out, by a hash of their id."
+    if split and split.kind == "hospital":
+        yield f"Test hospitals: {split.held_out}"
     if labelled := manifest.stays - manifest.unlabelled:
         kinds = "".join(f"; {kind} {count:,}" for kind, count in manifest.outcomes.items())
         yield f"Positive: {manifest.positives:,} ({manifest.positives / labelled:.1%}{kinds})"

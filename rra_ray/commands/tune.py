@@ -18,7 +18,7 @@ from rra_ray.config.space import SearchSpace
 from rra_ray.config.space_file import LoadedSpace, load_space
 from rra_ray.data.dataset import Dataset
 from rra_ray.data.features import select_columns
-from rra_ray.data.folds import INDEX_COLUMNS, FoldPlan, StayIndex
+from rra_ray.data.folds import FoldPlan, StayIndex, read_index
 from rra_ray.errors import UserError, nearest
 from rra_ray.search.address import resolve_address
 from rra_ray.search.driver_process import run_driver
@@ -132,7 +132,7 @@ def _open_data(data: str | Path | None, loaded: LoadedSpace) -> Iterator[Dataset
 def _check_fit(space: SearchSpace, dataset: Dataset) -> None:
     for inputs in {settings.inputs for _, settings in space.extremes()}:
         select_columns(dataset.manifest.columns, inputs)
-    stay_index = StayIndex(dataset.read("development", INDEX_COLUMNS))
+    stay_index = StayIndex(read_index(dataset))
     for outer_fold in (None, *range(space.outer_folds or 0)):
         stay_index.folds(FoldPlan(space.folds, space.seed, space.outer_folds, outer_fold))
 

@@ -15,6 +15,7 @@ from pydantic import (
 
 from rra_ray.config.base import Names, Settings
 from rra_ray.config.concept import MAX_NEW_CHANNELS, Concept
+from rra_ray.config.split import SplitChoice
 
 MAX_DAYS = 3650
 WindowHours = Annotated[int, Field(ge=1, le=720)]
@@ -74,7 +75,7 @@ class Codes(Settings):
         return self
 
 
-class Cohort(Settings):
+class Cohort(SplitChoice):
     diagnoses: Codes | None = None
     exclude_diagnoses: Codes | None = None
     min_age: NonNegativeFloat | None = None

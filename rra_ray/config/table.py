@@ -73,6 +73,7 @@ class StaysTable(Settings):
     died_in_hospital: str | None = None
     elective: str | None = None
     hospice: str | None = None
+    hospital: str | None = None
     covariates: Names = ()
     subgroups: Names = ()
     recode: dict[str, _Recoding] = Field(default_factory=dict)

@@ -22,6 +22,7 @@ class Database:
     times can be compared (a patient's, or in eICU a hospital stay's).
     Where known: admission_id, hospital_admission, hospital_discharge, death_time, death_date,
     died_in_hospital, elective, hospice, dbsource, anchor_year_group, label, followed_until,
+    hospital, anchor_year, discharge_year (for admissions that have no dates),
     outcome_known, utc_offset, by which the hospital's clock is ahead of these times, and
     merge_gap, the longest break after which this stay continues the one before it.
     """
@@ -42,6 +43,8 @@ class Database:
     timeline: str = "patient"
     earlier_flow: Sequence[tuple[str, int]] = ()
     """The steps that the reader took itself, the last of which left `stays`."""
+    dropped_ids: Sequence[str] = ()
+    """Of the stays that those steps left out, which a user's file may still name."""
     recipe: dict[str, Any] = field(default_factory=dict)
     notes: Sequence[str] = ()
 

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rra_ray.data.manifest import FlowStep
+from rra_ray.data.manifest import FlowStep, SplitNote
 from rra_ray.data.schema import Channel, StaticFeature
 
 STAYS_PER_PART = 25_000
-RESERVED_COLUMNS = ("stay_id", "patient_id", "label", "split", "outcome", "codes")
+RESERVED_COLUMNS = ("stay_id", "patient_id", "label", "split", "outcome", "codes", "fold_group")
 
 
 @dataclass(frozen=True)
@@ -38,5 +38,7 @@ class Draft:
     implausible: Mapping[str, int] = field(default_factory=dict)
     notes: Sequence[str] = ()
     """Read once the parts have been made, which may add to them."""
+    split: SplitNote | None = None
+    """Unless it is by patient, the stays bring their `split`, and perhaps their `fold_group`."""
     cohort: str | None = None
     simulated: bool = False

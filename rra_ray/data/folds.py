@@ -1,4 +1,4 @@
-"""Cross-validation folds, stratified by label and grouped by patient."""
+"""Cross-validation folds, stratified by label and grouped by patient or by hospital."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,10 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rra_ray.data.dataset import Dataset
 from rra_ray.data.features import Array
 from rra_ray.errors import UserError
 
 INDEX_COLUMNS = ("stay_id", "patient_id", "label")
+FOLD_GROUP = "fold_group"
+"""The column of a dataset that is split by hospital: stays that share it share a fold."""
 
 
 @dataclass(frozen=True)
@@ -30,11 +33,21 @@ class FoldPlan:
     """The outer fold that these folds leave out."""
 
 
+def read_index(dataset: Dataset) -> pa.Table:
+    """What a StayIndex needs of the development stays."""
+    grouped = dataset.manifest.split_kind == "hospital"
+    return dataset.read("development", [*INDEX_COLUMNS, *[FOLD_GROUP] * grouped])
+
+
 class StayIndex:
     """Who the development stays are, without their measurements. Every worker has all of it."""
 
     def __init__(self, stays: pa.Table) -> None:
-        self.table = stays.select(INDEX_COLUMNS).sort_by("stay_id").combine_chunks()
+        grouped = FOLD_GROUP in stays.column_names
+        stays = stays.select([*INDEX_COLUMNS, *[FOLD_GROUP] * grouped]).sort_by("stay_id")
+        self.table = stays.select(INDEX_COLUMNS).combine_chunks()
+        self._unit = "hospitals" if grouped else "patients"
+        self._names = stays[FOLD_GROUP if grouped else "patient_id"]
         if unlabelled := self.table["label"].null_count:
             raise UserError(f"{unlabelled:,} development stays have no label; a search needs them.")
         self.labels: Array = self.table["label"].to_numpy()
@@ -58,23 +71,37 @@ class StayIndex:
         return [Fold(rows[fold_of != fold], rows[fold_of == fold]) for fold in range(plan.folds)]
 
     @cached_property
-    def _patients(self) -> Array:
-        return np.asarray(pc.rank(self.table["patient_id"], tiebreaker="dense").to_numpy())
+    def _groups(self) -> Array:
+        return np.asarray(pc.rank(self._names, tiebreaker="dense").to_numpy())
 
     def _deal(self, rows: Array, folds: int, seed: list[int], key: str) -> Array:
-        """Shuffle patients, order them by their positive and negative stays, and deal them out."""
+        """Shuffle the groups, order them by their positive and negative stays, and deal them."""
         labels = self.labels[rows]
-        _, patient = np.unique(self._patients[rows], return_inverse=True)
-        positives, negatives = np.bincount(patient, labels), np.bincount(patient, 1 - labels)
+        _, group = np.unique(self._groups[rows], return_inverse=True)
+        positives, negatives = np.bincount(group, labels), np.bincount(group, 1 - labels)
         shuffle = np.random.default_rng(seed).random(len(positives))
         order = np.lexsort((shuffle, negatives, positives))
-        fold_of: Array = (np.argsort(order) % folds)[patient]
+        if self._unit == "hospitals":
+            fold_of = _balance(np.column_stack([positives, negatives]), order[::-1], folds)[group]
+        else:
+            fold_of = (np.argsort(order) % folds)[group]
         if any(len(set(fold_of[labels == label])) < folds for label in (0, 1)):
             raise UserError(
                 f"The cohort is too small for {key}: {folds}. Each fold needs a positive and a "
                 f"negative stay, and these {len(rows):,} development stays have "
-                f"{np.count_nonzero(positives)} patients with a positive one and "
+                f"{np.count_nonzero(positives)} {self._unit} with a positive one and "
                 f"{np.count_nonzero(negatives)} with a negative one. "
                 f"Lower {key}, or prepare a wider cohort."
             )
-        return fold_of
+        return np.asarray(fold_of)
+
+
+def _balance(counts: Array, order: Array, folds: int) -> Array:
+    """Hospitals differ too much in size to be dealt in turn, so each joins the emptiest fold."""
+    shares = counts / np.maximum(counts.sum(axis=0), 1)
+    held, fold_of = np.zeros((folds, 2)), np.zeros(len(counts), int)
+    for group in order:
+        # A fold without one of the classes comes first.
+        fold_of[group] = np.lexsort((held @ shares[group], (held > 0) @ shares[group]))[0]
+        held[fold_of[group]] += shares[group]
+    return fold_of

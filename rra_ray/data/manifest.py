@@ -2,12 +2,14 @@
 
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 
 from rra_ray.config.base import Settings
+from rra_ray.config.split import SplitKind
 from rra_ray.data.schema import Channel, Schema, StaticFeature
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Only a dataset with a `split` needs 2: a reader of format 1 would take it for the default."""
 PART_NAME = r"part-\d+\.parquet"
 
 
@@ -26,8 +28,18 @@ class Coverage(Settings):
     """Readings in a window that were dropped as out of range."""
 
 
+class SplitNote(Settings):
+    kind: SplitKind
+    method: str
+    """In whole sentences, for the methods."""
+    held_out: str
+    """The share, hospitals, first period or list. With `kind`, it names a source's test stays."""
+    share: float | None = None
+    """Of a split by patient."""
+
+
 class Manifest(Settings):
-    format_version: int = FORMAT_VERSION
+    format_version: int = 1
     source: str
     simulated: bool = False
     label: str
@@ -48,6 +60,8 @@ class Manifest(Settings):
     unmeasured: int = 0
     """Stays without a single reading in their window."""
     test_stays: int = 0
+    split: SplitNote | None = None
+    """None for the default: a tenth of the patients."""
     outcomes: dict[str, int] = Field(default_factory=dict)
     """The positive stays by kind of outcome, where that is known."""
     coverage: dict[str, Coverage] = Field(default_factory=dict)
@@ -57,6 +71,14 @@ class Manifest(Settings):
     """The size in bytes of each file in `stays/`."""
     fingerprint: str
     """A hash of the stays' content."""
+
+    @model_serializer(mode="wrap")
+    def _keep_format_1(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {key: value for key, value in serialize(self).items() if key != "split" or value}
+
+    @property
+    def split_kind(self) -> SplitKind:
+        return self.split.kind if self.split else "patient"
 
     @property
     def columns(self) -> Schema:

@@ -15,6 +15,7 @@ from rra_ray.data.extra import Extra
 from rra_ray.data.progress import Progress, silent
 from rra_ray.data.request import Request
 from rra_ray.data.sources.registry import SOURCES
+from rra_ray.data.split import divide_draft
 from rra_ray.data.writer import write_dataset
 from rra_ray.errors import UserError
 from rra_ray.storage import Location, local_path, locate
@@ -30,20 +31,26 @@ def prepare(
     hours: int | None = None,
     extra: str | Path | None = None,
     covariates: Sequence[str] = (),
+    split: str | Path | None = None,
+    test_share: float | None = None,
     stays: int | None = None,
     seed: int | None = None,
     progress: Progress = silent,
 ) -> Dataset:
     """Build a dataset in the folder `out`, replacing a dataset that is there.
 
-    The arguments are those of `rra-ray prepare`. `channels` and `hours` override the cohort's.
+    The arguments are those of `rra-ray prepare`. Those that a cohort file also has override it.
     """
     given = {"channels": channels, "hours": hours, "stays": stays, "seed": seed}
     files = {"path": path, "extra": extra}
     request = Request.parse(
         {"source": source, "covariates": covariates, "progress": progress, **given}
         | {name: local_path(file) for name, file in files.items() if file is not None}
-        | {"cohort": cohort and str(cohort)},
+        | {
+            "cohort": cohort and str(cohort),
+            "split": split and str(split),
+            "test_share": test_share,
+        },
         "prepare",
     )
     try:
@@ -70,9 +77,9 @@ def _read(request: Request, scratch: IO[bytes]) -> Draft:
     module, function = source.reader.split(":")
     read = getattr(import_module(module, "rra_ray.data.sources"), function)
     if source.cohort is None:
-        draft: Draft = read(request, scratch, **source.arguments)
-        return draft
+        return divide_draft(read(request, scratch, **source.arguments), request)
     overrides = {"channels": request.channels, "window_hours": request.hours}
+    overrides |= {"split": request.split, "test_share": request.test_share}
     cohort = load_cohort(request.cohort or source.cohort, overrides)
     if source.ends_at_discharge:
         if "horizon_days" in cohort.model_fields_set and cohort.horizon_days != "hospital_stay":

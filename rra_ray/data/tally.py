@@ -1,6 +1,7 @@
 """The counts and the fingerprint of a dataset, gathered part by part."""
 
 from collections import Counter, defaultdict
+from dataclasses import replace
 from hashlib import sha256
 
 import numpy as np
@@ -8,8 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from rra_ray.data.demographics import ETHNICITY, INSURANCE, SEX
 from rra_ray.data.draft import Draft
-from rra_ray.data.manifest import Coverage, Manifest
+from rra_ray.data.manifest import FORMAT_VERSION, Coverage, Manifest
+from rra_ray.data.schema import StaticFeature
 
 MIN_STAYS_PER_CODE = 5
 MAX_CODES = 2000
@@ -34,8 +37,11 @@ class Tally:
             self._hashes[name].update("".join(f"{value!a}\n" for value in values).encode())
             if name in ("label", "split", "outcome"):
                 self._counts[name].update(values)
+        development = stays.filter(pc.field("split") == "development")
+        for feature in self._draft.static:
+            if feature.categories:
+                self._counts[feature.name].update(development[feature.name].unique().to_pylist())
         if "codes" in stays.column_names:
-            development = stays.filter(pc.field("split") == "development")
             self._codes.update(pc.list_flatten(development["codes"]).to_pylist())
         measured_CNT = ~np.isnan(grid_CNT)
         for channel, grid, measured in zip(
@@ -51,10 +57,15 @@ class Tally:
     def manifest(self, parts: dict[str, int]) -> Manifest:
         draft, labels = self._draft, self._counts["label"]
         columns = sorted((name, column.hexdigest()) for name, column in self._hashes.items())
+        if draft.split:
+            columns.append(("split kind", draft.split.kind))
+            # Not under the default split, whose categories stored models have numbered.
+            draft = replace(draft, static=tuple(map(self._learned, draft.static)))
         common = sorted(self._codes, key=lambda code: (-self._codes[code], code))[:MAX_CODES]
         outcomes = self._counts["outcome"]
         return Manifest(
             **{name: value for name, value in vars(draft).items() if name not in _TALLIED},
+            format_version=FORMAT_VERSION if draft.split else 1,
             codes=tuple(sorted(code for code in common if self._codes[code] >= MIN_STAYS_PER_CODE)),
             stays=labels.total(),
             positives=labels[1],
@@ -73,3 +84,9 @@ class Tally:
             parts=parts,
             fingerprint=sha256(ascii(columns).encode()).hexdigest(),
         )
+
+    def _learned(self, feature: StaticFeature) -> StaticFeature:
+        """A category of the test stays alone, such as a ward of theirs, is unknown to a model."""
+        seen = tuple(name for name in feature.categories if name in self._counts[feature.name])
+        fixed = not seen or feature in (SEX, INSURANCE, ETHNICITY)
+        return feature if fixed else feature.model_copy(update={"categories": seen})

@@ -9,8 +9,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from rra_ray.data.draft import Draft
+from rra_ray.data.folds import FOLD_GROUP
 from rra_ray.data.progress import Progress
-from rra_ray.data.split import assign_splits
+from rra_ray.data.split import assign_splits, check_sides
 from rra_ray.data.tally import Tally
 from rra_ray.parquet import parquet_bytes
 from rra_ray.storage import write_atomically
@@ -34,16 +35,23 @@ def write_dataset(draft: Draft, folder: Path, progress: Progress) -> None:
             sizes[path.name] = path.stat().st_size
             written += len(table)
             progress("Writing stays", written, total)
-    write_atomically(folder / "manifest.json", tally.manifest(sizes).model_dump_json(indent=2))
+    manifest = tally.manifest(sizes)
+    if manifest.split:
+        check_sides(manifest.test_stays, manifest.stays, manifest.split)
+    write_atomically(folder / "manifest.json", manifest.model_dump_json(indent=2))
 
 
 def _scalar_columns(draft: Draft, stays: pd.DataFrame) -> pa.Table:
-    stays = stays.assign(split=assign_splits(draft.source, stays["patient_id"].tolist()))
+    if "split" not in stays:
+        share = draft.split.share if draft.split else None
+        stays = stays.assign(split=assign_splits(draft.source, stays["patient_id"].tolist(), share))
     text = pa.string()
     types = {"stay_id": text, "patient_id": text, "label": pa.int8(), "split": text}
     types["outcome"] = text
     types |= {item.name: text if item.categories else pa.float32() for item in draft.static}
     types |= dict.fromkeys(draft.subgroups, text)
+    if FOLD_GROUP in stays:
+        types[FOLD_GROUP] = text
     if "codes" in stays:
         types["codes"] = pa.list_(text)
     return pa.table(

@@ -10,7 +10,7 @@ import torch
 from rra_ray.config.space import SearchSpace
 from rra_ray.config.train import TrialSettings
 from rra_ray.data.dataset import Dataset
-from rra_ray.data.folds import FoldPlan, StayIndex
+from rra_ray.data.folds import INDEX_COLUMNS, FoldPlan, StayIndex
 from rra_ray.search.placement import Node, Placement
 from rra_ray.search.request import Preview, Request
 from rra_ray.study.layout import Layout
@@ -89,7 +89,7 @@ def _expected_epochs(space: SearchSpace) -> float:
 def _seconds_per_stay(settings: TrialSettings, dataset: Dataset, device: torch.device) -> float:
     stays = dataset.sample(_SAMPLE_STAYS["cuda" if settings.model.classical else device.type])
     schema, dist = dataset.manifest.columns, DistContext(device)
-    shard = Shard.load(stays, StayIndex(stays), schema, settings.inputs, dist)
+    shard = Shard.load(stays, StayIndex(stays.select(INDEX_COLUMNS)), schema, settings.inputs, dist)
     with tempfile.TemporaryDirectory() as folder:
         run = Lockstep(
             Job(settings, schema, 0, FoldPlan(2, 0), RunFolder(Path(folder))), shard, dist

@@ -11,7 +11,7 @@ import ray.data
 from ray.data.block import BlockMetadata
 
 from rra_ray.data.dataset import Dataset
-from rra_ray.data.folds import INDEX_COLUMNS, StayIndex
+from rra_ray.data.folds import read_index
 from rra_ray.search.environment import use_real_home
 from rra_ray.search.messages import ShardRefs, this_node
 from rra_ray.storage import Location
@@ -45,7 +45,7 @@ class Shards:
     """The blocks stay on the driver's node, so a lost worker takes no data with it."""
 
     def __init__(self, dataset: Dataset) -> None:
-        stay_index = StayIndex(dataset.read("development", INDEX_COLUMNS))
+        stay_index = read_index(dataset)
         ray.data.DataContext.get_current().execution_options.preserve_order = True
         stays = ray.data.read_datasource(
             _DevelopmentStays(dataset),
@@ -59,7 +59,7 @@ class Shards:
         except ray.exceptions.RayTaskError as error:
             raise error.cause from None  # A UserError keeps its own words.
         self._count = len(stay_index)
-        self._stay_index = ray.put(stay_index.table)
+        self._stay_index = ray.put(stay_index)
         self._splits: dict[int, list[ShardRefs]] = {}
 
     def split(self, workers: int) -> list[ShardRefs]:

@@ -17,6 +17,7 @@ from rra_ray.data.events import read_events
 from rra_ray.data.grid import HourlyGrid, Window
 from rra_ray.data.manifest import FlowStep
 from rra_ray.data.request import Request
+from rra_ray.data.split import divide
 from rra_ray.data.windows import Windows
 from rra_ray.errors import UserError
 
@@ -53,7 +54,11 @@ def build_draft(database: Database, cohort: Cohort, request: Request, scratch: I
         keep &= keeps
         flow.append((rule, int(keep.sum())))
     _refuse_empty(flow)
-    stays = stays[keep].sort_values("stay_id", ignore_index=True)
+    dropped = pd.DataFrame({"stay_id": pd.Series(database.dropped_ids, dtype="str")})
+    everyone = pd.concat([rows.filter(["stay_id", "whole_id", "hospital"]), dropped])
+    division = divide(stays[keep], everyone, request.source, cohort)
+    flow += division.flow
+    stays = division.stays.sort_values("stay_id", ignore_index=True)
     if diagnoses is not None:
         stays["codes"] = codes_by_stay(stays["stay_id"], diagnoses)
 
@@ -67,7 +72,10 @@ def build_draft(database: Database, cohort: Cohort, request: Request, scratch: I
         source=request.source,
         label=describe_label(cohort) if database.labels == "derived" else database.label_meaning,
         cohort=preset_name(cohort),
-        recipe={"cohort": cohort.model_dump(mode="json"), **database.recipe},
+        recipe={
+            "cohort": cohort.model_dump(mode="json", exclude={"split", "test_share"}),
+            **database.recipe,
+        },
         hours=window.hours,
         static=database.static,
         channels=grid.channels,
@@ -75,6 +83,7 @@ def build_draft(database: Database, cohort: Cohort, request: Request, scratch: I
         flow=tuple(FlowStep(rule=rule, stays=left) for rule, left in flow),
         implausible=grid.implausible,
         notes=notes,
+        split=division.note,
         simulated=database.made_up,
         parts=grid.parts(stays),
     )

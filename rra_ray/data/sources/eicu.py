@@ -21,7 +21,10 @@ _PATIENT_COLUMNS = (
     *("hospitaladmitoffset", "hospitaldischargeoffset", "hospitaldischargestatus"),
     *("unitstaytype", "unitdischargeoffset", "unitdischargestatus"),
 )
-_OPTIONAL_COLUMNS = ("unittype", "hospitalid", "unitdischargelocation", "hospitaldischargelocation")
+_OPTIONAL_COLUMNS = (
+    *("unittype", "hospitalid", "unitdischargelocation", "hospitaldischargelocation"),
+    "hospitaldischargeyear",
+)
 _LONGEST_MOVE = np.timedelta64(1, "h")
 _SHORTEST_STAY = np.timedelta64(30, "m")
 """In the demo, bookkeeping that looks like a return lasts up to 12 minutes, and real ones 45."""
@@ -99,6 +102,7 @@ def read_eicu(path: Path, cohort: Cohort) -> Database:
         review=tables.review,
         timeline="hospital stay",
         earlier_flow=flow,
+        dropped_ids=units["stay_id"].drop(stays.index).tolist(),
         recipe={"tables": tables.used},
         notes=tables.notes,
     )
@@ -155,6 +159,8 @@ def _unit_stays(folder: Folder) -> pd.DataFrame:
     for name, column in (("unit", "unittype"), ("hospital", "hospitalid")):
         if column in rows:
             stays[name] = rows.text(column)
+    if "hospitaldischargeyear" in rows:
+        stays["discharge_year"] = rows.numbers("hospitaldischargeyear")
     return one_row_each(stays, "stay_id", rows, _STAY)
 
 

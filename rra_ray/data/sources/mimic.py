@@ -50,7 +50,8 @@ def read_mimic(path: Path, cohort: Cohort, version: int) -> Database:
     else:
         stays["outcome_known"] |= stays["death_time"].notna()
     flow = [("ICU stays", len(stays))]
-    if stays["newborn"].any():
+    newborns = stays["stay_id"][stays["newborn"]].tolist()
+    if newborns:
         stays = stays[~stays["newborn"]].copy()
         flow.append(("Not a newborn's admission", len(stays)))
     stays["timeline"] = stays["patient_id"]
@@ -70,6 +71,7 @@ def read_mimic(path: Path, cohort: Cohort, version: int) -> Database:
         event_tables=tables.open,
         review=tables.review,
         earlier_flow=flow,
+        dropped_ids=newborns,
         notes=tables.notes,
     )
 
@@ -190,7 +192,8 @@ def _patients(folder: Folder, version: int) -> pd.DataFrame:
     if version == 3:
         patients["birth_date"] = rows.dates("dob")
     else:
-        patients["birth_year"] = rows.numbers("anchor_year") - rows.numbers("anchor_age")
+        patients["anchor_year"] = rows.numbers("anchor_year")
+        patients["birth_year"] = patients["anchor_year"] - rows.numbers("anchor_age")
     if "anchor_year_group" in rows:
         patients["anchor_year_group"] = rows.text("anchor_year_group")
     return one_row_each(patients, "patient_id", rows, "subject_id")

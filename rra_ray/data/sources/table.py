@@ -65,6 +65,8 @@ def read_table(path: Path, cohort: Cohort) -> Database:
         raise UserError(f"{rows.reading.path} has a header and no stays.")
     stays, static = _stays(rows, roles)
     taken = {*RESERVED_COLUMNS, *_WORKING_COLUMNS, *type(own).model_fields, *variables}
+    # Unless it is mapped, the hospital may be a column of the user's own.
+    taken -= set() if own.hospital else {"hospital"}
     own_columns, covariates = read_own_columns(
         rows, own.covariates, own.subgroups, taken, to_score=mapping.labels == "none"
     )
@@ -80,7 +82,7 @@ def read_table(path: Path, cohort: Cohort) -> Database:
     return Database(
         stays=stays,
         static=static + covariates,
-        subgroups=tuple(map(dataset_name, own.subgroups)),
+        subgroups=(*["hospital"] * bool(own.hospital), *map(dataset_name, own.subgroups)),
         diagnoses=_diagnoses(mapping.diagnoses, path, stays) if mapping.diagnoses else None,
         variables=variables,
         event_tables=partial(event_tables, mapping, path, variables),
@@ -111,6 +113,7 @@ def _stays(rows: Rows, roles: dict[str, str]) -> tuple[pd.DataFrame, tuple[Stati
         "birth_date": partial(_birth_dates, rows),
         "death_date": lambda column: without_placeholders(rows.dates(column)),
         **dict.fromkeys(_SWITCHES, lambda column: rows.flags(column) == 1),
+        "hospital": partial(read_categories, rows),
         "label": rows.flags,
         "age": rows.numbers,
         "sex": partial(demographics.read_sex, rows),
