@@ -44,7 +44,7 @@ def audited_counts(sets: Mapping[str, Stays]) -> dict[str, Counts]:
     numbers = _number_stays(sets)
     audit, counts = Audit(int(numbers.max()) + 1), {}
     for name, stays in sets.items():
-        own = Counts(stays, audit, numbers[name].to_numpy())
+        own = Counts(stays, audit, np.asarray(numbers[name]))
         if not is_small(stays.labels):
             admitted = own.admit(stays.rows)
         else:
