@@ -1,5 +1,7 @@
 """Whole studies, trained in this process without Ray."""
 
+from threadpoolctl import threadpool_limits
+
 from rra_ray.config.space import SearchSpace
 from rra_ray.data.folds import FoldPlan, StayIndex
 from rra_ray.study import final_fit
@@ -16,6 +18,8 @@ LOGISTIC = {"model.kind": "logistic"}
 BLIND = LOGISTIC | {"inputs.channels": ["mean_bp"], "inputs.demographics": False}
 
 
+# These models are too small to share out, and on a busy machine threads wait for each other.
+@threadpool_limits.wrap(limits=1)
 def build_study(path, dataset, pruned=lambda run: False, **settings):
     """Creates or extends the study at `path`."""
     space = SearchSpace.parse({"name": "example", "folds": 3} | settings, "the test")
