@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from rra_ray.data.channels import Floats
 from rra_ray.data.grid import HourlyGrid, Integers
 from rra_ray.data.held import COPY_SECONDS, UNREVISED, HeldReadings
-from rra_ray.data.items import Item, ItemNames
+from rra_ray.data.items import Item, ItemNames, Meanings
 from rra_ray.data.progress import Progress
 from rra_ray.data.tables.file import TableFile
 from rra_ray.data.tables.ids import BLANK
@@ -117,7 +117,7 @@ class _Scan:
         self._found, self._table, self._windows, self._grid = found, found.table, windows, grid
         self._held = held
         items = found.table.items
-        self._names = ItemNames(items)
+        self._names, self._meanings = ItemNames(items), Meanings(items)
         self._channel = np.array([grid.positions[item.channel] for item in items])
         self._conversion = np.array([item.conversion for item in items], float)
         self._usual = np.array([item.usual for item in items])
@@ -227,11 +227,9 @@ class _Scan:
         table = self._table
         present = np.flatnonzero(np.bincount(item)).tolist()
         scale, offset = self._conversion[item].T
+        values = self._meanings.read(rows, column, table.text, item, values)
         for number in present:
             charted = table.items[number]
-            if charted.words or charted.means is not None:
-                own = item == number
-                values[own] = self._interpret(rows.where(own), column, charted, values[own])
             if charted.scale_by_unit and table.stated_unit and table.stated_unit in rows:
                 own = item == number
                 by_unit = rows.where(own).lookup
@@ -246,24 +244,6 @@ class _Scan:
         if not table.drop_text_values:
             rows.refuse(np.isinf(converted), column, "is not a number")
         return converted
-
-    def _interpret(self, rows: Rows, column: str, item: Item, values: Floats) -> Floats:
-        text = self._table.text
-        if item.means is not None:
-            given = ~np.isnan(values) | (rows.filled(text) if text else False)
-            # Beside words, a number is only their code.
-            off = (values == 0) & (not item.words)
-            values = np.where(given, np.where(off, 0, item.means), np.nan)
-        elif item.lasts:
-            # A state is known by its words alone.
-            values = np.full(len(rows), np.nan)
-        if not item.words:
-            return values
-        # A measurement's column of numbers takes precedence over the words beside it.
-        worded = ~np.isfinite(values) | (not text or item.means is not None)
-        scores = rows.where(worded).lookup(text or column, item.words, np.nan)
-        values[worded] = np.where(np.isnan(scores), values[worded], scores)
-        return values
 
     def _from_units(self, rows: Rows, number: int, values: Floats) -> Floats:
         variable = self._grid.variables[self._channel[number]]

@@ -1,4 +1,4 @@
-"""The things that a table charts, and which of them each row holds."""
+"""The things that a table charts, which of them each row holds, and what its cell means."""
 
 import re
 from collections import defaultdict
@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
+from rra_ray.data.channels import Floats
 from rra_ray.data.grid import Integers
 from rra_ray.data.tables.rows import Rows, fold
 from rra_ray.data.units import SAME, Conversion
@@ -46,6 +47,7 @@ class ItemNames:
         for number, name in enumerate(fold([item.name for item in items]).to_pylist()):
             self._by_name[name].append(number)
         self._patterns = [(at, item.pattern) for at, item in enumerate(items) if item.pattern]
+        self._cells: dict[str, int] = {}
         self._numbers: dict[str, int] = {}
         self._readers: list[list[int]] = []
 
@@ -63,17 +65,57 @@ class ItemNames:
         return rows.take(wanted[which]), name, items[(counts.cumsum() - counts)[name] + nth]
 
     def _number(self, text: pa.StringArray) -> Integers:
-        names = fold(text).to_pylist()
-        for name in set(names).difference(self._numbers):
-            matches = [at for at, pattern in self._patterns if pattern.fullmatch(name)]
-            # Of a channel's items, the first that matches reads the row.
-            last_first = sorted([*self._by_name.get(name, ()), *matches], reverse=True)
-            if readers := {self._items[at].channel: at for at in last_first}:
-                self._numbers[name] = len(self._readers)
-                self._readers.append(list(readers.values()))
-            else:
-                self._numbers[name] = _VAGUE if name == "value" else _UNWANTED
-        return np.array([self._numbers[name] for name in names], np.int64)
+        cells = text.to_pylist()
+        if new := list(set(cells).difference(self._cells)):
+            names = map(self._name_number, fold(new).to_pylist())
+            self._cells.update(zip(new, names, strict=True))
+        return np.array([self._cells[cell] for cell in cells], np.int64)
+
+    def _name_number(self, name: str) -> int:
+        matches = [at for at, pattern in self._patterns if pattern.fullmatch(name)]
+        # Of a channel's items, the first that matches reads the row.
+        last_first = sorted([*self._by_name.get(name, ()), *matches], reverse=True)
+        if not last_first:
+            return _VAGUE if name == "value" else _UNWANTED
+        if name not in self._numbers:
+            self._numbers[name] = len(self._readers)
+            self._readers.append(list({self._items[at].channel: at for at in last_first}.values()))
+        return self._numbers[name]
+
+
+class Meanings:
+    """The numbers that a table's cells stand for, by the `words` and `means` of their items."""
+
+    def __init__(self, items: Sequence[Item]) -> None:
+        words = [fold(list(item.words)).to_pylist() for item in items]
+        self._words = {word: at for at, word in enumerate({w for own in words for w in own})}
+        # The last column is for the texts that no item knows.
+        self._scores = np.full((len(items), len(self._words) + 1), np.nan)
+        for scores, item, own in zip(self._scores, items, words, strict=True):
+            scores[[self._words[word] for word in own]] = list(item.words.values())
+        self._means = np.array([item.means for item in items], float)
+        self._has_words = np.array([bool(item.words) for item in items])
+        self._is_state = np.array([bool(item.lasts) for item in items])
+
+    def read(
+        self, rows: Rows, column: str, text: str | None, item: Integers, values: Floats
+    ) -> Floats:
+        """`values` are the numbers of `column`; the words are there too, or else in `text`."""
+        means, has_words = self._means[item], self._has_words[item]
+        fixed = ~np.isnan(means)
+        given = ~np.isnan(values)
+        if text and (unsure := fixed & ~given).any():
+            given[unsure] = rows.where(unsure).filled(text)
+        # Beside words, a state's number is only their code.
+        on = given & ((values != 0) | has_words)
+        values = np.where(has_words & self._is_state[item], np.nan, values)
+        values = np.where(fixed & on, means, values)
+        # A measurement's column of numbers takes precedence over the words beside it.
+        if (worded := has_words & (~np.isfinite(values) | fixed | (not text))).any():
+            word = rows.where(worded).lookup(text or column, self._words, -1).astype(np.int64)
+            scores = self._scores[item[worded], word]
+            values[worded] = np.where(np.isnan(scores), values[worded], scores)
+        return values
 
 
 def spread(counts: Integers) -> tuple[Integers, Integers]:
