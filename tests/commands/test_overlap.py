@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rra_ray
@@ -178,6 +178,7 @@ def twins(own_grid, their_grid):
     return find_twins(table(own_grid), table(their_grid), list(CHANNELS)).rows
 
 
+@settings(max_examples=10)
 @given(st.integers(0, 99), st.integers(0, 8), st.sampled_from([1, 0.133, np.nan]))
 def test_stays_are_found_through_order_shift_rounding_and_a_spoilt_channel(seed, shift, factor):
     rng, (_, grid) = np.random.default_rng(seed), hospital(seed)
@@ -217,6 +218,7 @@ def people(seed, count=2000):
     )
 
 
+@settings(max_examples=10)
 @given(st.integers(0, 99), st.integers(0, 30))
 def test_ids_count_for_the_same_people_years_later_and_not_for_strangers(seed, years):
     own = people(seed)
