@@ -88,7 +88,7 @@ class Dataset:
             try:
                 now = self._manifest_file.read_bytes()
             except FileNotFoundError:
-                now = None
+                now = b""
             if now != self._opened:
                 raise UserError(
                     f"{self.path} was prepared again or moved after it was opened, and nothing "

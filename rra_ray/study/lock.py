@@ -9,6 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from rra_ray.bucket import BucketPath
 from rra_ray.errors import UserError
 from rra_ray.storage import Location
 from rra_ray.study.layout import Layout
@@ -22,15 +23,15 @@ CheckLock = Callable[[], None]
 @contextmanager
 def study_lock(folder: Location) -> Iterator[CheckLock]:
     """Yields a check that raises once the lock is lost, which only a bucket's can be."""
-    if isinstance(folder, Path):
+    if isinstance(file := Layout(folder).lock, Path):
         try:
-            held = FileLock(Layout(folder).lock, blocking=False).acquire()
+            held = FileLock(file, blocking=False).acquire()
         except Timeout:
             raise _in_use(folder) from None
         with held:
             yield lambda: None
     else:
-        with _Lease(folder) as lease:
+        with _Lease(file) as lease:
             yield lease.check
 
 
@@ -44,8 +45,8 @@ class _Lease:
     No clocks are compared between machines.
     """
 
-    def __init__(self, folder: Location) -> None:
-        self._file = Layout(folder).lock
+    def __init__(self, file: BucketPath) -> None:
+        self._file = file
         self._token = secrets.token_hex(16).encode()
         self._released = threading.Event()
         self._beats = threading.Thread(target=self._keep_beating, daemon=True)

@@ -47,7 +47,7 @@ def read_tables(study, data):
 
 def only_gather(patch):
     """A report reads all its files before it draws."""
-    patch.setattr("rra_ray.commands.updating.write_report", lambda study, **_: gather(study))
+    patch.setattr("rra_ray.reporting.build.write_report", lambda study, **_: gather(study))
 
 
 @pytest.fixture(scope="module")
