@@ -68,7 +68,7 @@ def finished(searched, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_STATE_HOME", str(folder / "state"))
         with pytest.MonkeyPatch.context() as once:
-            once.setattr("rra_ray.commands.updating.write_report", lambda *_: None)
+            once.setattr("rra_ray.reporting.build.write_report", lambda *_: None)
             rra_ray.evaluate(path)
         rra_ray.explain(path, traces=folder / "traces.svg")
     return rra_ray.Study(path)
