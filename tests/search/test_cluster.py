@@ -37,6 +37,7 @@ def test_a_cluster_without_workers_is_asked_to_grow(head, simulated):
         "head.report_cluster_config(node_groups(config).SerializeToString())"
     )
     arguments = ["tune", NANO, "--data", simulated.path, "--out", "s3://icu/grow"]
+    arguments += ["--set", "refit=false"]
     assert "8, 2 at a time" in head.command(*arguments, "--dry-run").finish().output
     command = head.command(*arguments)
     wait_until(lambda: "Waiting for workers" in command.output or not command.running)

@@ -159,7 +159,7 @@ def test_a_passing_fault_on_rank_1_neither_hangs_nor_fails_the_trial(simulated, 
         f"variants.dsaf={{model.kind: 'faulty:Faulty', model.options: {options}, search: {{}}}}"
     )
     arguments = ["--data", simulated.path, "--out", tmp_path / "study", "--workers-per-trial", 2]
-    settings = ["--set", faulty, "--set", "variants.concat=null"]
+    settings = ["--set", faulty, "--set", "variants.concat=null", "--set", "refit=false"]
     Command("tune", NANO, *arguments, *settings, env={"CUDA_VISIBLE_DEVICES": ""}).finish()
     assert (tmp_path / "once").exists()
     assert list(Study(tmp_path / "study").trials.status) == ["finished"]

@@ -16,7 +16,7 @@ ON_CPU = {"CUDA_VISIBLE_DEVICES": ""}
 @pytest.mark.ray
 def test_a_study_survives_every_kind_of_stop_and_then_grows(simulated, tmp_path):
     out = tmp_path / "study"
-    arguments = ["tune", NANO, "--data", simulated.path, "--out", out]
+    arguments = ["tune", NANO, "--data", simulated.path, "--out", out, "--set", "refit=false"]
     for setting in ("train.max_epochs=20", "model.dropout=0.1", "variants.wild={train.lr: 1e30}"):
         arguments += ["--set", setting]
 
@@ -64,7 +64,12 @@ def test_a_study_survives_every_kind_of_stop_and_then_grows(simulated, tmp_path)
 @pytest.mark.ray
 def test_tpe_seeds_and_outer_folds_through_the_python_api(simulated, tmp_path):
     overrides = {"method": "tpe", "trials": 5, "seeds": 2, "outer_folds": 2, "folds": 2}
-    overrides |= {"variants.dsaf": None, "train.max_epochs": 2, "train.threshold": 0.3}
+    overrides |= {
+        "refit": False,
+        "variants.dsaf": None,
+        "train.max_epochs": 2,
+        "train.threshold": 0.3,
+    }
     study = tune(NANO, simulated.path, out=tmp_path / "study", overrides=overrides)
     assert len(study.trials) == 15
     assert read_card(study).settings.train.threshold == 0.3

@@ -37,9 +37,9 @@ def test_every_command_works_on_s3(tmp_path):
         prepare = ["prepare", "simulated", "--stays", 300, "--hours", 12, "--out", env["RRA_DATA"]]
         run(*prepare)
         assert "not empty" in run(*prepare, expected=1)
-        search = Command("tune", NANO, env=env)
+        search = Command("tune", NANO, "--set", "refit=false", env=env)
         wait_until(lambda: "Starting Ray" in search.output or not search.running)
-        assert "Another rra-ray command" in run("tune", NANO, expected=1)
+        assert "Another rra-ray command" in run("tune", NANO, "--set", "refit=false", expected=1)
         study = search.finish().output.split("--logdir ")[1].split()[0]
         assert study.startswith("s3://icu/runs/nano-")
         run("evaluate", study)
@@ -129,6 +129,7 @@ def test_a_full_disk_stops_the_search_and_more_room_resumes_it(simulated, tmp_pa
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=400k", "none", tmp_path], check=True)
     try:
         arguments = ["tune", NANO, "--data", simulated.path, "--out", tmp_path / "study"]
+        arguments += ["--set", "refit=false"]
         env = {"CUDA_VISIBLE_DEVICES": ""}
         output = Command(*arguments, env=env).finish(1).output
         assert "No space left on device" in output and "Traceback" not in output
