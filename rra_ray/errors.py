@@ -15,6 +15,6 @@ def nearest(word: str, valid: Iterable[str]) -> str:
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """Torch and LightGBM raise errors of their own."""
-    signs = ("can't allocate memory", "Cannot allocate memory", "out of memory", "bad_alloc")
+    """Torch, LightGBM and Ray raise errors of their own."""
+    signs = ("allocate memory", "out of memory", "low on memory", "bad_alloc")
     return isinstance(error, MemoryError) or any(sign in str(error) for sign in signs)

@@ -8,6 +8,7 @@ import torch
 
 from rra_ray.cores import allowed_cores
 from rra_ray.errors import UserError
+from rra_ray.search.environment import ONE_THREAD
 from rra_ray.search.placement import Node
 from rra_ray.search.ray_private import autoscaler_node_groups
 
@@ -20,7 +21,7 @@ def this_machine() -> Node:
 
 
 def connect(address: str | None, modules: Sequence[str]) -> None:
-    runtime_env = {"py_modules": list(modules)} if modules else None
+    runtime_env = {"py_modules": list(modules)} if modules else {}
     if address is None:
         machine = this_machine()
         ray.init(
@@ -34,7 +35,7 @@ def connect(address: str | None, modules: Sequence[str]) -> None:
         )
         return
     try:
-        ray.init(address=address, runtime_env=runtime_env)
+        ray.init(address=address, runtime_env={**runtime_env, "env_vars": ONE_THREAD})
     except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
         raise UserError(f"Cannot join the Ray cluster at {address}: {error}") from None
 

@@ -8,6 +8,9 @@ from pathlib import Path
 
 _USER_HOME = "RRA_USER_HOME"
 
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+"""A worker has one core, though a job's script may have set these to all of the job's."""
+
 _ALWAYS = {
     "RAY_USAGE_STATS_ENABLED": "0",
     # Ray posts a "disabled" record unless the address is not a URL.
@@ -26,8 +29,7 @@ _ALWAYS = {
     "TUNE_GLOBAL_CHECKPOINT_S": "1000000",
     "TUNE_MAX_PENDING_TRIALS_PG": "100000",
     "PYTHONUNBUFFERED": "1",
-    # A worker has one core, though a job's script may have set these to all of the job's.
-    **dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
+    **ONE_THREAD,
 }
 
 
