@@ -85,8 +85,9 @@ class HourlyGrid:
                 rows = np.flatnonzero(channel == position)
                 value[rows] = to_clinical_units(variable, value[rows])
         keep = is_plausible(value, self._low[channel], self._high[channel], self._discrete[channel])
-        for counter, rows in ((self.plausible, keep), (self.implausible, ~keep & ~np.isnan(value))):
-            counts = np.bincount(channel[rows]).tolist()
+        dropped = ~keep & ~np.isnan(value)
+        for counter, counted in ((self.plausible, keep), (self.implausible, dropped)):
+            counts = np.bincount(channel[counted]).tolist()
             counter.update(dict(zip(self.positions, counts, strict=False)))
         group, member = np.divmod(stay[keep], self._group_size)
         place = (member * len(self.variables) + channel[keep]) * self._span + second[keep]

@@ -56,8 +56,8 @@ class HeldReadings:
             silent = np.isin(windows.hospital, list(hospitals or ())) | (hospitals is None)
             batches = hourly_states(readings, windows, grid.window, silent)
         else:
-            stay = readings["stay"].to_numpy()
-            readings = readings[windows.contain(stay, readings["second"] + windows.opens[stay])]
+            stay, second = readings["stay"].to_numpy(), readings["second"].to_numpy()
+            readings = readings[windows.contain(stay, second + windows.opens[stay])]
             if variable.hourly == "sum":
                 readings = self._hourly_sums(readings, variable)
             batches = iter([readings])

@@ -47,7 +47,13 @@ def test_eicu_returns_are_the_stays_that_the_database_calls_readmitted(real_data
     admission = units["patienthealthsystemstayid"]
     returned = set(admission[outcomes.index[outcomes == "return"]])
     readmitted = set(admission[units["unitstaytype"] == "readmit"])
-    assert len(returned & readmitted) > 0.9 * max(len(returned), len(readmitted))
+    assert len(returned & readmitted) > 0.95 * len(returned)
+    bookkeeping = {160310, 173545, 329249, 1717005, 2255362}
+    after_bookkeeping = {158202, 281404, 1758666}
+    within_an_hour = {259371, 2044304, 449292}
+    no_known_start_or_end = {633168, 685640, 2074369}
+    others = bookkeeping | after_bookkeeping | within_an_hour | no_known_start_or_end
+    assert readmitted - returned == others
     died = units.loc[outcomes.index[outcomes == "death"], "hospitaldischargestatus"]
     assert set(died) == {"Expired"}
     assert dataset.manifest.coverage["heart_rate"].stays > 0.95 * dataset.manifest.stays
