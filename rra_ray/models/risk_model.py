@@ -10,7 +10,7 @@ from rra_ray.data.features import Array, Features
 from rra_ray.data.schema import Schema
 from rra_ray.models.build import build_module, check_options
 from rra_ray.models.inputs import Scaler
-from rra_ray.models.products import fast_fp32
+from rra_ray.models.precision import onednn_is_exact, onednn_products
 from rra_ray.models.ramps import RampScaler
 from rra_ray.models.tandem import Tandem
 
@@ -37,7 +37,8 @@ class RiskModel(nn.Module):
         logits = torch.empty(len(rows), dtype=torch.float64, device=rows.device)
         size = _SCORING_STAYS[rows.device.type]
         # A user's code may ask torch for its precision, which raises while ours is set.
-        with nullcontext() if self._own_code else fast_fp32(rows):
+        fast = rows.is_cpu and not self._own_code and onednn_is_exact()
+        with onednn_products() if fast else nullcontext():
             for start in range(0, len(rows), size):
                 logits[start : start + size] = self(features.take(rows[start : start + size]))
         return logits.sigmoid().cpu().numpy()

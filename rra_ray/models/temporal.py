@@ -1,7 +1,5 @@
 """Temporal encoders: from each channel's embedded hours (C x B x T x D) to a token (C x B x D)."""
 
-from collections.abc import Callable
-
 import torch
 from torch import Tensor, nn
 
@@ -71,29 +69,21 @@ def build_temporal(settings: ModelSettings, layout: Layout) -> nn.Module:
 def _build_encoder(name: str, settings: ModelSettings, channels: int, hours: int) -> nn.Module:
     width, groups = settings.width, channels if settings.per_channel else 1
 
-    def layers(build: Callable[[], nn.Module]) -> list[nn.Module]:
-        return [
-            part for _ in range(settings.layers) for part in (nn.Dropout(settings.dropout), build())
-        ]
+    def layer() -> nn.Module:
+        if name == "cnn":
+            convolution = Convolution(width, width, 3, padded=True, groups=groups)
+            return nn.Sequential(convolution, nn.ReLU())
+        if name == "gru" and groups > 1:
+            return ChannelGRU(width, groups)
+        return FusedRecurrence(nn.GRU if name == "gru" else nn.LSTM, width, groups)
 
-    def lstm() -> nn.Module:
-        return FusedRecurrence(nn.LSTM, width, groups)
-
-    def gru() -> nn.Module:
-        return ChannelGRU(width, groups) if groups > 1 else FusedRecurrence(nn.GRU, width, 1)
-
-    def cnn() -> nn.Module:
-        return nn.Sequential(Convolution(width, width, 3, padded=True, groups=groups), nn.ReLU())
-
-    match name:
-        case "transformer":
-            return Transformer(settings, channels, hours)
-        case "lstm":
-            return nn.Sequential(*layers(lstm), LastHour())
-        case "gru":
-            return nn.Sequential(*layers(gru), LastHour())
-        case "cnn":
-            return nn.Sequential(*layers(cnn), MeanOverHours())
-        case "lstm_sa":
-            return nn.Sequential(*layers(lstm), MeanOfSelfAttention(settings, groups))
-    return build_module(name, settings, channels, hours)
+    if name == "transformer":
+        return Transformer(settings, channels, hours)
+    if ":" in name:
+        return build_module(name, settings, channels, hours)
+    layers = [
+        own for _ in range(settings.layers) for own in (nn.Dropout(settings.dropout), layer())
+    ]
+    if name == "lstm_sa":
+        return nn.Sequential(*layers, MeanOfSelfAttention(settings, groups))
+    return nn.Sequential(*layers, MeanOverHours() if name == "cnn" else LastHour())

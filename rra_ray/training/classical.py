@@ -29,12 +29,11 @@ class ClassicalLearner:
     def __init__(self, job: Job, folds: Sequence[Fold], shard: Shard, dist: DistContext) -> None:
         self._job, self._folds, self._shard = job, folds, shard
         self._summarise = training_summariser(job.settings, job.schema)
+        rows = np.arange(len(shard.stay_index))
         own = self._summarise(shard.features.map(lambda part: part.cpu().numpy()))
         # Every rank gathers all stays, in the stay index's order, and fits the same model.
-        summaries = np.zeros((len(shard.stay_index), own.shape[1]), own.dtype)
-        rows = np.flatnonzero(shard.place_of >= 0)
-        summaries[rows] = own[shard.place_of[rows]]
-        self._summaries = dist.sum(torch.from_numpy(summaries)).cpu().numpy()
+        own = own[shard.place_of[shard.owns(rows)]]
+        self._summaries = shard.collect(rows, torch.from_numpy(own), dist).cpu().numpy()
         self._fitted: dict[int, Classifier] = {}
 
     def train_epoch(self, epoch: int, folds: Sequence[int]) -> list[float]:

@@ -64,6 +64,12 @@ class Shard:
     def owns(self, rows: Array) -> Array:
         return np.asarray(self.place_of[rows] >= 0)
 
+    def collect(self, rows: Array, own: Tensor, dist: DistContext) -> Tensor:
+        """A value for each of the stay index's `rows`, from each worker's for those it owns."""
+        whole = own.new_zeros(len(rows), *own.shape[1:])
+        whole[torch.from_numpy(self.owns(rows))] = own
+        return dist.sum(whole)
+
     def gather(self, rows: Array, dist: DistContext) -> Features[Tensor]:
         """The features of the stay index's `rows`, from whichever worker."""
         own = self.features.take(self.places(rows))
@@ -71,14 +77,7 @@ class Shard:
         codes = own.codes_BK.shape[1]
         longest = int(dist.sum(codes * (torch.arange(dist.size) == dist.rank)).max())
         own = replace(own, codes_BK=functional.pad(own.codes_BK, (0, longest - codes)))
-        owned = torch.from_numpy(self.owns(rows)).to(dist.device)
-
-        def from_all(part: Tensor) -> Tensor:
-            whole = part.new_zeros(len(rows), *part.shape[1:], dtype=torch.float32)
-            whole[owned] = part.float()
-            return dist.sum(whole).to(part.dtype)
-
-        return own.map(from_all)
+        return own.map(lambda part: self.collect(rows, part.float(), dist).to(part.dtype))
 
     def whole(self, dist: DistContext) -> "Shard":
         """Every worker's stays together."""

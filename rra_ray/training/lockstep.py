@@ -92,9 +92,7 @@ class Lockstep:
         return values
 
     def _gather(self, rows: Array, own_risks: Array) -> Array:
-        risks = np.zeros(len(rows))
-        risks[self._shard.owns(rows)] = own_risks
-        return self._dist.sum(torch.from_numpy(risks)).cpu().numpy()
+        return self._shard.collect(rows, torch.from_numpy(own_risks), self._dist).cpu().numpy()
 
     def _save(self, result: EpochResult) -> None:
         """The checkpoint goes last: an epoch counts as done only once all its files exist."""
