@@ -67,7 +67,8 @@ def _serve(config: dict[str, Any]) -> None:
     dist = DistContext(
         ray.train.torch.get_device(), context.get_world_rank(), context.get_world_size()
     )
-    worker, number = Worker(*config["shards"][dist.rank].fetch(), dist), 0
+    stays, stay_index = config["shards"][dist.rank].fetch()
+    worker, number = Worker(stays, stay_index, dist), 0
     while numbered := ray.get(channel.next_command.remote(number)):
         number, command = numbered
         outcome = command.run_on(worker)
