@@ -1,7 +1,6 @@
 """Someone else's study runs no code, and leads to none of the reader's files."""
 
 import json
-import shutil
 
 import pytest
 
@@ -47,7 +46,6 @@ def test_code_named_only_by_a_member_of_a_stack_is_not_imported(
     member = {key: card[key] for key in ("trial", "variant", "epochs", "workers")}
     member["settings"] = {"model": {part: "theirs:Part"}}
     file.write_text(json.dumps(card | {"stacked": [member]}))
-    shutil.copy(file.with_name("model.weights"), file.with_name("stacked-1.weights"))
     with pytest.raises(UserError, match=r"theirs:Part.*--trust-code"):
         rra_ray.predict(unscored, cohort)
 
