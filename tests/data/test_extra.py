@@ -37,6 +37,13 @@ def test_only_named_columns_reach_the_models(join):
     assert manifest.notes == ("Stays without a row in extra.csv: 1.",)
 
 
+def test_the_file_is_read_with_an_exports_care(join):
+    text = "stay_id\turine\ttemp\tlvef\nsim0-00000000\t1.200\t37,5\t55%\n"
+    assert join(text, "urine").read()["urine"][0].as_py() == 1200
+    with pytest.raises(UserError, match="column lvef: '55%' is not a number"):
+        join(text, "lvef")
+
+
 def test_a_covariate_has_one_name_however_it_is_typed(join):
     assert join(TEXT, "apacheii").manifest.static[-1].name == "apache_ii"
 
