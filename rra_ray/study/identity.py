@@ -87,6 +87,10 @@ def check_same_study(path: Location, record: StudyFile) -> None:
 def write_study(path: Location, record: StudyFile, dataset: Dataset) -> Study:
     remove_partial_files(path)
     files = Layout(path)
+    if "refit" not in record.settings.model_fields_set and files.study_file.exists():
+        # A retrained model is replaced only when that is asked for.
+        space = record.settings.model_copy(update={"refit": Study(path).space.refit})
+        record = record.model_copy(update={"settings": space})
     _write_record(files.study_file, record)
     write_atomically(files.manifest, dataset.manifest.model_dump_json(indent=2))
     if record.data.path is None:

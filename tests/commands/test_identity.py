@@ -82,3 +82,16 @@ def test_a_newer_format_is_refused(simulated, tmp_path):
     file.write_text(yaml.safe_dump(yaml.safe_load(file.read_text()) | {"format_version": 99}))
     with pytest.raises(UserError, match="format version 99"):
         Study(tmp_path)
+
+
+def test_refit_changes_only_when_it_is_given(simulated, tmp_path):
+    def continued(**given):
+        space = load_space("baselines", given).space
+        record = identity.describe_study(space, simulated, {}, demo=False)
+        refit = identity.write_study(tmp_path, record, simulated).space.refit
+        return refit, identity.default_location(record)
+
+    refits, places = zip(
+        continued(), continued(refit=True), continued(), continued(refit=False), strict=True
+    )
+    assert refits == (False, True, True, False) and len(set(places)) == 1
