@@ -232,7 +232,7 @@ creatinine:
 crp:
   <<: {sets: labs, unit: mg/L, normal: 3, low: 0, high: 700}
   # eICU gives mg/dL, but it multiplied by ten the results that came in mg/L.
-  mimic: {labevents: 50889}
+  mimic: {labevents: {items: 50889, scale_by_unit: {mg/dL: 10}}}
   eicu: {lab: {items: CRP, scale: 10, scale_by_unit: {mg/L: 0.1}}}
 direct_bilirubin:
   <<: {sets: labs, unit: mg/dL, normal: 0.2, low: 0, high: 70}

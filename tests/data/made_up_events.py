@@ -13,7 +13,7 @@ _INTERVAL = {"starttime": "hour", "endtime": "end", "storetime": "recorded", "it
 _WORDED = _CHARTED | {"valuenum": "number", "value": "value"}
 _COLUMNS = {
     "chartevents": _WORDED,
-    "labevents": _WORDED,
+    "labevents": _WORDED | {"valueuom": "mark"},
     "outputevents": _CHARTED | {"value": "value", "iserror": "mark"},
     "procedureevents": _INTERVAL | {"statusdescription": "mark"},
     "inputevents": _INTERVAL | {"rate": "number", "statusdescription": "mark"},

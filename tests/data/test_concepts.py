@@ -109,7 +109,9 @@ def test_a_charted_copy_of_a_result_counts_once_even_an_hour_late(build):
 
 def test_items_arrive_in_their_channels_units(build):
     rows = [chart(item, hour, 36 + hour) for hour, item in enumerate([226329, 227632, 227634, 677])]
-    dataset = build("mimic3", [*rows, mimic_lab(50816, 1, 40)], channels="temperature,fio2")
+    rows += [mimic_lab(50889, 1, 8, mark="MG/DL"), mimic_lab(50889, 2, 80, mark="mg/L")]
+    dataset = build("mimic3", [*rows, mimic_lab(50816, 1, 40)], channels="temperature,fio2,crp")
+    assert hours(dataset, "crp") == {1: 80, 2: 80}
     assert hours(dataset, "temperature") == {0: 36, 1: 37, 2: 38, 3: 39}
     assert hours(dataset, "fio2") == {1: 0.4}
     nurse = partial(row, "nurseCharting")

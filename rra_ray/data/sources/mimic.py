@@ -222,7 +222,7 @@ def _layouts(version: int) -> dict[str, Layout | None]:
     metavision = "_mv" if version == 3 else ""
     return {
         "chartevents": Layout("chartevents", icu | worded),
-        "labevents": Layout("labevents", lab | worded),
+        "labevents": Layout("labevents", lab | worded | {"stated_unit": "valueuom"}),
         "outputevents": Layout("outputevents", icu | {"value": "value", "drop_text_values": True}),
         "procedureevents": Layout(f"procedureevents{metavision}", interval),
         "inputevents": Layout(f"inputevents{metavision}", interval | rate),
