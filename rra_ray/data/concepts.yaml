@@ -282,7 +282,7 @@ lymphocytes:
 magnesium:
   <<: {sets: labs, unit: mg/dL, normal: 2, low: 0.1, high: 30}
   mimic: {labevents: 50960}
-  eicu: {lab: magnesium}
+  eicu: {lab: {items: magnesium, scale_by_unit: {mEq/L: 1.215}}}
 mch:
   <<: {sets: labs, unit: pg, normal: 30, low: 10, high: 60}
   mimic: {labevents: 51248}

@@ -119,6 +119,7 @@ def test_items_arrive_in_their_channels_units(build):
         *(nurse("Temperature (F)", 1, 100.4), nurse("Temperature (F)", 2, 98.1)),
         *(nurse("Temperature (C)", 2, 36.7), nurse("Bedside Glucose", 1, 140)),
         *(row("respiratoryCharting", "FiO2", 1, "40%"), lab("Base Deficit", 1, 3)),
+        lab("magnesium", 1, 2, mark="meq/L"),
         *(lab("CRP", 1, 8, mark="mg/dL"), lab("CRP", 2, 800, mark="mg/L")),
         *(lab("ionized calcium", 1, 4.008), lab("ionized calcium", 2, 1.2)),
     ]
@@ -126,6 +127,7 @@ def test_items_arrive_in_their_channels_units(build):
         "temperature": {1: 38, 2: 36.7},
         "glucose": {1: 140},
         "fio2": {1: 0.4},
+        "magnesium": {1: 2.43},
         "base_excess": {1: -3},
         "crp": {1: 80, 2: 80},
         "ionized_calcium": {1: 1, 2: 1.2},
