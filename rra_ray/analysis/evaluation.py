@@ -17,15 +17,18 @@ from rra_ray.data.dataset import Dataset
 from rra_ray.data.folds import INDEX_COLUMNS
 from rra_ray.errors import UserError
 from rra_ray.parquet import parquet_bytes
+from rra_ray.stats.evidence import Stays
+from rra_ray.stats.intervals import MIN_PATIENTS
 from rra_ray.storage import local_path, write_atomically
 from rra_ray.study.compatibility import check_compatible
+from rra_ray.study.headline import name_headline
 from rra_ray.study.held_out import TEST, HeldOut, Record
 from rra_ray.study.identity import has_moved_to, point_to
 from rra_ray.study.lock import CheckLock
 from rra_ray.study.scoring import score, score_final
 from rra_ray.study.selection import evaluation_stamp, ranked_trials, require_card
 from rra_ray.study.study import Study
-from rra_ray.study.uses import log_use
+from rra_ray.study.uses import log_use, split_name, whole_name
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,11 @@ class _Target:
 
 
 def score_held_out(
-    study: Study, dataset: Dataset | None, scores: str | Path | None, check_lock: CheckLock
+    study: Study,
+    dataset: Dataset | None,
+    scores: str | Path | None,
+    headline: bool,
+    check_lock: CheckLock,
 ) -> HeldOut:
     """Score the test split, or else `dataset`, and store the risks in the study."""
     require_card(study)
@@ -46,7 +53,9 @@ def score_held_out(
         study, dataset = point_to(study, dataset), None
     target = _test_split(study) if dataset is None else _other_data(study, dataset)
     _check_classes(target)
-    _score(study, target, _outside_scores(target, scores) if scores else None, check_lock)
+    if headline:
+        _check_verdict(target)
+    _score(study, target, _outside_scores(target, scores) if scores else None, headline, check_lock)
     return target.files
 
 
@@ -79,6 +88,7 @@ def _other_data(study: Study, dataset: Dataset) -> _Target:
         external=not reason,
         stays_compared=True,
         caveats=tuple(caveats),
+        uses=whole_name(dataset.manifest),
     )
     files = HeldOut(study, f"{slug(dataset.path.name)}-{dataset.manifest.fingerprint[:8]}")
     scored = labelled & ~overlap.trained
@@ -98,6 +108,15 @@ def _check_classes(target: _Target) -> None:
         )
 
 
+def _check_verdict(target: _Target) -> None:
+    stays = Stays(target.stays.select(INDEX_COLUMNS).to_pandas())
+    if stays.rarer_patients(stays.rows) < MIN_PATIENTS:
+        raise UserError(
+            f"The {target.record.title} has fewer than {MIN_PATIENTS} patients in one class, which "
+            "is too few for a verdict; leave out --headline."
+        )
+
+
 def _outside_scores(target: _Target, place: str | Path) -> pd.DataFrame:
     """They take the place of all that were given earlier."""
     if str(place).lower() == "none":
@@ -108,7 +127,11 @@ def _outside_scores(target: _Target, place: str | Path) -> pd.DataFrame:
 
 
 def _score(
-    study: Study, target: _Target, outside: pd.DataFrame | None, check_lock: CheckLock
+    study: Study,
+    target: _Target,
+    outside: pd.DataFrame | None,
+    headline: bool,
+    check_lock: CheckLock,
 ) -> None:
     """Nothing is written until all is scored, and no risk before the use is logged."""
     files, stays, card = target.files, target.stays, require_card(study)
@@ -121,10 +144,10 @@ def _score(
     final = score_final(study, card, stays)
 
     check_lock()
-    if target.reveals_test:
-        log_use(study, "evaluate", study.manifest)
-    elif target.dataset.manifest.test_stays:
-        log_use(study, "evaluate", target.dataset.manifest)
+    if headline:
+        name_headline(files, target.record)
+    names = [split_name(study.manifest) * target.reveals_test, target.record.uses]
+    log_use(study, "evaluate", *filter(None, names))
     files.record_file.unlink(missing_ok=True)
     for run in study.runs.values():
         files.fold_risks(run).unlink(missing_ok=True)

@@ -11,12 +11,13 @@ from rra_ray.analysis.same_stays import Twins, find_twins, shared_channels
 from rra_ray.data.dataset import Dataset
 from rra_ray.data.features import Array
 from rra_ray.data.manifest import Manifest
+from rra_ray.data.split import assign_splits
 from rra_ray.errors import UserError
 from rra_ray.parquet import read_parquet
 from rra_ray.study.compatibility import window
 from rra_ray.study.selection import ranked_trials
 from rra_ray.study.study import Study
-from rra_ray.study.uses import PUBLIC_DATABASES
+from rra_ray.study.uses import PUBLIC_DATABASES, split_name
 
 _FIRST_YEAR_AFTER_MIMIC3 = "2013"
 _IDS = ("patient_id", "stay_id")
@@ -43,7 +44,7 @@ def find_overlap(study: Study, other: Dataset, stays: pa.Table) -> Overlap:
         dataset = other if own.fingerprint == theirs.fingerprint else study.dataset()
         own_stays = dataset.read(columns=[*_describing(own), *channels])
     except (UserError, OSError):
-        return _from_stored_ids(study, new, ids_hold)
+        return _from_stored_ids(study, theirs, new, ids_hold)
     known = _people(own_stays, own)
     if ids_hold:
         links, doubt = _links(known, new, "patient_id", new["patient_id"]), None
@@ -57,8 +58,12 @@ def find_overlap(study: Study, other: Dataset, stays: pa.Table) -> Overlap:
         return new["patient_id"].isin(shared).to_numpy()
 
     # A public database's uses are counted together, also those of other cohorts' test patients.
-    one_split = own.source == theirs.source and own.source in PUBLIC_DATABASES
+    public = own.source == theirs.source and own.source in PUBLIC_DATABASES
+    one_split = public and split_name(own) == split_name(theirs)
     tested = patients_of("test") | (one_split & (new["split"] == "test").to_numpy())
+    if public and own.split_kind == "patient" and not one_split:
+        sides = assign_splits(own.source, stays["patient_id"].to_pylist(), own.test_share)
+        tested |= np.array(sides) == "test"
     return Overlap(patients_of("development"), tested, doubt)
 
 
@@ -142,14 +147,17 @@ def _blind_spot(own: Manifest, theirs: Manifest, twins: Twins) -> str | None:
     return None
 
 
-def _from_stored_ids(study: Study, new: pd.DataFrame, ids_hold: bool) -> Overlap:
+def _from_stored_ids(study: Study, theirs: Manifest, new: pd.DataFrame, ids_hold: bool) -> Overlap:
     """The study itself keeps only the ids of its development stays."""
     run = next(iter(ranked_trials(study).values())).first
     development = read_parquet(study.folder(run).predictions("validation"))
     alike = new["patient_id"].isin(plain_ids(development["patient_id"].to_pandas())).to_numpy()
     public = ids_hold and study.manifest.source in PUBLIC_DATABASES
     # An export with ids of development patients probably has test patients too.
-    tested = (new["split"] == "test").to_numpy() & (public or alike.any())
+    tested = (new["split"] == "test").to_numpy()
+    if study.manifest.split != theirs.split:  # Then any other patient may be a test patient.
+        tested = ~alike
+    tested = tested & (public or alike.any())
     if ids_hold:
         return Overlap(alike, tested, None)
     doubt = "the study's own dataset can no longer be read, so the two could not be compared"

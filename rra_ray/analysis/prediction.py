@@ -11,7 +11,7 @@ from rra_ray.study.scoring import score_final
 from rra_ray.study.selection import require_card
 from rra_ray.study.study import Study
 from rra_ray.study.summary import outcome_words
-from rra_ray.study.uses import log_use
+from rra_ray.study.uses import log_use, split_name
 
 
 def predict_risks(study: Study, dataset: Dataset) -> pd.DataFrame:
@@ -31,7 +31,7 @@ def predict_risks(study: Study, dataset: Dataset) -> pd.DataFrame:
     if overlap.doubt and labelled.any():
         caveats.append(f"Training or test patients may be here unnoticed: {overlap.doubt}.")
     if overlap.tested[labelled].any():
-        log_use(study, "predict", study.manifest)
+        log_use(study, "predict", split_name(study.manifest))
         caveats.append("This scored patients of the test split, and is logged as a use of it.")
     frame = pd.DataFrame(
         {

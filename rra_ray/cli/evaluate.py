@@ -7,7 +7,7 @@ from rra_ray.cli.options import study_argument, trust_code_option
 _EXAMPLES = """\b
 Examples:
   rra-ray evaluate runs/fusion-1a2b3c4d
-  rra-ray evaluate runs/fusion-1a2b3c4d --data eicu
+  rra-ray evaluate runs/fusion-1a2b3c4d --data eicu --headline
   rra-ray evaluate runs/fusion-1a2b3c4d --scores swift.csv
 """
 
@@ -20,8 +20,15 @@ Examples:
     type=click.Path(),
     help="A table of stay_id and outside risks to compare with, or none.",
 )
+@click.option(
+    "--headline",
+    is_flag=True,
+    help="Rest the report's finding on these stays. It says what was scored before this choice.",
+)
 @trust_code_option
-def evaluate(study: str, data: str | None, scores: str | None, trust_code: bool) -> None:
+def evaluate(
+    study: str, data: str | None, scores: str | None, headline: bool, trust_code: bool
+) -> None:
     """Score the test split, and compare the variants on it.
 
     Every use is logged and counted in the report, so finish searching first.
@@ -30,5 +37,5 @@ def evaluate(study: str, data: str | None, scores: str | None, trust_code: bool)
     from rra_ray.commands.evaluate import evaluate as run
 
     with working("Scoring"):
-        findings = run(study, data, scores=scores, trust_code=trust_code)
+        findings = run(study, data, scores=scores, headline=headline, trust_code=trust_code)
     show_evaluation(findings)

@@ -13,10 +13,12 @@ from rra_ray.analysis.explain.record import Explanation
 from rra_ray.analysis.findings import Findings
 from rra_ray.cli.tune_view import plain_console, shell_word
 from rra_ray.reporting.blocks import Block, Table, Text
+from rra_ray.study.headline import read_headline
+from rra_ray.study.held_out import HeldOut
 from rra_ray.study.selection import require_card
 from rra_ray.study.study import Study
 from rra_ray.study.summary import outcome_words
-from rra_ray.study.uses import describe_uses
+from rra_ray.study.uses import describe_uses, read_uses
 
 _FITS_A_SCREEN = ("Model", "AUC", "Accuracy", "Precision", "Recall")
 
@@ -39,8 +41,16 @@ def show_evaluation(findings: Findings) -> None:
     _show([replace(variants, rows=rows), paired_table(findings)])
     _show([final, outside_table(findings)])
     plain_console().print(f"\n{verdict.headline(findings)}", style="bold")
-    _show(map(Text, [verdict.detail(findings), verdict.basis(findings), describe_uses(study)]))
-    if study.space.outer_folds:
+    other = HeldOut(study, findings.name).record if findings.kind == "other" else None
+    _show(map(Text, [verdict.detail(findings), verdict.basis(findings)]))
+    if study.manifest.split and not other:
+        _show([Text(study.manifest.split.method)])
+    _show([Text(describe_uses(study, other))])
+    if elsewhere := sorted({use.study for use in read_uses(study, other)} - {str(study.path)}):
+        _show([Text(f"Also scored by: {verdict.listed(elsewhere)}")])
+    if headline := read_headline(study):
+        _show([Text(headline.words)])
+    elif study.space.outer_folds:
         _show([Text("The report's finding rests on the outer folds, which hold more stays.")])
     _show_page(study)
 

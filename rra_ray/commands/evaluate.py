@@ -13,14 +13,16 @@ def evaluate(
     data: DatasetLike | None = None,
     *,
     scores: str | Path | None = None,
+    headline: bool = False,
     trust_code: bool = False,
 ) -> Findings:
     """Score the test split, or every labelled stay of `data`, and write the report anew.
 
     `scores` is a table of `stay_id` and outside risks to compare with; higher means riskier.
-    It replaces any earlier one, and "none" removes that.
+    It replaces any earlier one, and "none" removes that. With `headline`, the report's finding
+    rests on these stays, and it says which had been scored before that choice.
     """
     with updating(study, trust_code=trust_code) as update:
         dataset = None if data is None else open_dataset(data)
-        files = score_held_out(update.study, dataset, scores, update.check_lock)
+        files = score_held_out(update.study, dataset, scores, headline, update.check_lock)
         return held_out_findings(files)

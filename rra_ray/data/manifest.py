@@ -81,6 +81,11 @@ class Manifest(Settings):
         return self.split.kind if self.split else "patient"
 
     @property
+    def test_share(self) -> float | None:
+        """Of a split by patient, unless it is the default."""
+        return self.split.share if self.split else None
+
+    @property
     def columns(self) -> Schema:
         return Schema(
             hours=self.hours, static=self.static, channels=self.channels, codes=self.codes

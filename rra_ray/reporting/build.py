@@ -65,7 +65,11 @@ def _sections(
         for name, title, blocks in parts
         if (filled := [block for block in blocks if not isinstance(block, Table) or block.rows])
     ]
-    closing: list[Block] = [Text(" ".join(methods.values())), tripod_table(methods, sections)]
+    by_hospital = material.study.manifest.split_kind == "hospital" and any(
+        counts.groups.get("hospital") for counts in material.counts.values()
+    )
+    tripod = tripod_table(methods, sections, by_hospital)
+    closing: list[Block] = [Text(" ".join(methods.values())), tripod]
     return [*sections, Section("methods", "Methods", closing)]
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 from rra_ray.analysis.attributes import groupings, outcome_kinds
 from rra_ray.data.features import Array
 from rra_ray.data.manifest import FlowStep, Manifest
+from rra_ray.reporting.hospitals import hospital_groups
 from rra_ray.stats.evidence import Stays
 from rra_ray.stats.small_cells import MIN_CELL, Audit, is_small, pooled_flow, pooled_groups
 
@@ -39,7 +40,7 @@ class Counts:
         return self.audit.admit(*(self.numbers[rows[labels == label]] for label in (0, 1)))
 
 
-def audited_counts(sets: Mapping[str, Stays]) -> dict[str, Counts]:
+def audited_counts(sets: Mapping[str, Stays], by_hospital: bool = False) -> dict[str, Counts]:
     """Earlier sets have priority. One whose very size would single out stays is left out."""
     numbers = _number_stays(sets)
     audit, counts = Audit(int(numbers.max()) + 1), {}
@@ -52,7 +53,7 @@ def audited_counts(sets: Mapping[str, Stays]) -> dict[str, Counts]:
         if admitted:
             counts[name] = own
     for own in counts.values():
-        _choose_groups(own)
+        _choose_groups(own, by_hospital)
     return counts
 
 
@@ -66,8 +67,11 @@ def audited_flow(manifest: Manifest, development: int) -> list[FlowStep]:
     return pooled_flow(steps)
 
 
-def _choose_groups(counts: Counts) -> None:
-    """What is asked first is refused least: sex, the kinds of outcome, age, then coarse to fine."""
+def _choose_groups(counts: Counts, by_hospital: bool) -> None:
+    """What is asked first is refused least: sex, the kinds of outcome, age, then coarse to fine.
+
+    Under a split by hospital, the hospitals come before all of them.
+    """
     frame, labels = counts.stays.frame, counts.stays.labels
     attributes, positive = groupings(frame), np.flatnonzero(labels)
     counts.groups = {name: {} for name in attributes}
@@ -78,6 +82,10 @@ def _choose_groups(counts: Counts) -> None:
         for name in names:
             counts.groups[name] = pooled_groups(attributes.pop(name), counts.admit, labels)
 
+    if by_hospital and "hospital" in attributes:
+        counts.groups["hospital"] = hospital_groups(
+            attributes.pop("hospital"), counts.admit, labels
+        )
     split(*attributes.keys() & {"sex"})
     kinds = outcome_kinds(frame.iloc[positive])
     found = pooled_groups(kinds, lambda rows: counts.admit(positive[rows]))

@@ -17,6 +17,7 @@ from rra_ray.reporting.disclosure import Counts, audited_counts, audited_flow
 from rra_ray.stats.intervals import MIN_PATIENTS
 from rra_ray.stats.small_cells import MIN_CELL
 from rra_ray.study.final_model import ModelCard, current_card
+from rra_ray.study.headline import Headline, read_headline
 from rra_ray.study.held_out import held_out_sets
 from rra_ray.study.selection import evaluation_stamp, selection_stamp
 from rra_ray.study.study import Study
@@ -33,6 +34,7 @@ class Material:
     warnings: list[str]
     counts: dict[str, Counts]
     """What may be counted, by the name of the findings."""
+    headline: Headline | None = None
 
     @property
     def flow(self) -> list[FlowStep]:
@@ -50,14 +52,17 @@ class Material:
 
     @property
     def primary(self) -> Findings:
-        """The strongest evidence that has the events for a verdict."""
+        """The evidence that the user named, or the strongest that has the events for a verdict."""
+        for findings in self.held_out:
+            if self.headline and findings.name == self.headline.name:
+                return findings
         test = self.test
         usable = test and test.stays.rarer_patients(test.stays.rows) >= MIN_PATIENTS
         return self.outer or (test if test and usable else self.validation)
 
     @property
     def findings(self) -> list[Findings]:
-        rest = [*self.held_out, self.validation]
+        rest = [*filter(None, [self.outer]), *self.held_out, self.validation]
         return [self.primary, *(findings for findings in rest if findings is not self.primary)]
 
 
@@ -96,7 +101,8 @@ def gather(study: Study) -> Material:
     held_out = list(map(held_out_findings, current))
     # Of two sets that nearly coincide, the study's own is kept.
     ranked = [validation, *sorted(held_out, key=lambda own: own.kind != "test")]
-    counts = audited_counts({own.name: own.stays for own in ranked})
+    by_hospital = study.manifest.split_kind == "hospital"
+    counts = audited_counts({own.name: own.stays for own in ranked}, by_hospital)
     warnings += [
         f"The {own.title} is left out: it shares so many stays with the other scored sets that "
         f"fewer than {MIN_CELL} could be singled out. rra-ray evaluate prints its results."
@@ -105,4 +111,7 @@ def gather(study: Study) -> Material:
     ]
     held_out = [own for own in held_out if own.name in counts]
     outer = outer_findings(study, stays)
-    return Material(study, card, validation, outer, held_out, explanation, warnings, counts)
+    headline = read_headline(study)
+    return Material(
+        study, card, validation, outer, held_out, explanation, warnings, counts, headline
+    )

@@ -11,6 +11,7 @@ from rra_ray.reporting.material import Material
 from rra_ray.stats.bootstrap import resample_count
 from rra_ray.stats.intervals import UNSEEN_SD
 from rra_ray.stats.small_cells import count_words
+from rra_ray.study.held_out import HeldOut
 from rra_ray.study.summary import outcome_words
 from rra_ray.study.uses import describe_uses
 
@@ -23,13 +24,6 @@ def statements(material: Material) -> dict[str, str]:
     manifest, versions = study.manifest, study.record.versions
     models = _selected_models(material)
     rules = "; ".join(step.rule for step in manifest.flow[1:])
-    held_back = count_words(manifest.test_stays - manifest.unlabelled)
-    test_size = size_words(material.test) if material.test else f"{held_back} stays"
-    others = "".join(
-        f" The models were also scored on the {own.title} ({size_words(own)})."
-        for own in material.held_out
-        if own.kind == "other"
-    )
     return {
         "data": f"We studied {material.size} ICU stays from "
         f"{source_named(manifest.source).title}"
@@ -38,16 +32,38 @@ def statements(material: Material) -> dict[str, str]:
         "predictors": " ".join(_predictors(material, *model) for model in models),
         "missing": "Gaps in a channel were filled forward, then backward, and a channel never "
         "measured took its normal value; any scaling was fitted on training stays only.",
-        "split": f"Patients were assigned by a hash of their id to development "
-        f"({size_words(material.validation)}) or testing ({test_size}).{others}",
+        "split": _split(material),
         "search": _search(material),
         "training": " ".join(_training(*model) for model in models),
         "imbalance": " ".join(_imbalance(*model) for model in models),
         "output": _output(material),
         "statistics": _statistics(material),
-        "uses": describe_uses(study),
+        "uses": _uses(material),
         "software": f"We used {', '.join(f'{name} {own}' for name, own in versions.items())}.",
     }
+
+
+def _split(material: Material) -> str:
+    manifest = material.study.manifest
+    # Stays without a label may be on either side.
+    held_back = manifest.stays - manifest.unlabelled - len(material.validation.stays)
+    test_size = size_words(material.test) if material.test else f"{count_words(held_back)} stays"
+    sides = f"to development ({size_words(material.validation)}) or testing ({test_size})."
+    words = f"Patients were assigned by a hash of their id {sides}"
+    if manifest.split:
+        words = f"{manifest.split.method} Stays were thus assigned {sides}"
+    return words + "".join(
+        f" The models were also scored on the {own.title} ({size_words(own)})."
+        for own in material.held_out
+        if own.kind == "other"
+    )
+
+
+def _uses(material: Material) -> str:
+    study = material.study
+    others = (HeldOut(study, own.name).record for own in material.held_out if own.kind == "other")
+    words = [describe_uses(study, record) for record in (None, *others)]
+    return " ".join(filter(None, [material.headline and material.headline.words, *words]))
 
 
 def _selected_models(material: Material) -> list[tuple[str, TrialSettings]]:
@@ -74,9 +90,11 @@ def _predictors(material: Material, name: str, settings: TrialSettings) -> str:
 def _search(material: Material) -> str:
     space = material.study.space
     count = len(space.variants)
+    by_hospital = material.study.manifest.split_kind == "hospital"
     words = (
         f"We fitted {count} variant{'s' * (count > 1)} ({', '.join(space.variants)}) with "
-        f"{space.folds}-fold cross-validation, stratified by outcome and grouped by patient."
+        f"{space.folds}-fold cross-validation, stratified by outcome and grouped by "
+        f"{'hospital, and so by ' * by_hospital}patient."
     )
     searched = {
         f"{key} {_range(values)}": None
@@ -185,4 +203,6 @@ def _statistics(material: Material) -> str:
         "Differences between models were paired on the same stays and Bonferroni-corrected. "
         "The final model's further measures are the AUPRC, Brier score, calibration slope and "
         "intercept, and net benefit."
+    ) + " The bootstrap holds the hospitals fixed, so results in another may lie further off." * (
+        material.study.manifest.split_kind == "hospital"
     )

@@ -22,12 +22,18 @@ _SHOWN = (
 )
 
 
-def tripod_table(statements: Mapping[str, str], sections: list[Section]) -> Table:
+def tripod_table(
+    statements: Mapping[str, str], sections: list[Section], by_hospital: bool
+) -> Table:
     titles = {section.name: section.title for section in sections}
     answers = [
         (item, topic, " ".join(statements[k] for k in keys)) for item, topic, keys in _STATED
     ]
     answers += [(item, topic, f'See "{titles[n]}".') for item, topic, n in _SHOWN if n in titles]
+    if by_hospital and "subgroups" in titles:
+        answers.append(
+            ("12d, 23b", "Differences between hospitals", f'See "{titles["subgroups"]}".')
+        )
     rows: list[Row] = [dict(zip(("Item", "Topic", "Answer"), row, strict=True)) for row in answers]
     note = (
         "The other items are yours to answer, among them the rationale, dates and setting, sample "

@@ -24,6 +24,8 @@ class Record(Settings):
     stays_compared: bool = False
     """False in records that judged `external` by the spelling of ids alone."""
     caveats: tuple[str, ...] = ()
+    uses: str = ""
+    """Of another dataset: its name in the log of uses."""
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,7 @@ class Layout:
     model_card = _Entry("model/model.json")
     evaluation = _Entry("evaluation")
     uses = _Entry("evaluation/uses")
+    headline = _Entry("evaluation/headline.json")
     explanation = _Entry("explanation.json")
     report_page = _Entry("report.html")
     report = _Entry("report")
