@@ -4,6 +4,7 @@ from functools import partial
 
 import torch
 from torch import Tensor, nn
+from torch.nn.modules.batchnorm import _BatchNorm
 
 from rra_ray.data.features import Features
 from rra_ray.models.risk_model import RiskModel
@@ -23,13 +24,17 @@ def prepare_layers(model: RiskModel, few: Features[Tensor]) -> None:
     model.train()
 
 
-@torch.no_grad()
 def needs_whole_batches(model: RiskModel, few: Features[Tensor]) -> bool:
-    """Whether it learns from a batch by more than its summed gradients. This spoils the model."""
+    """Whether DDP's sum of gradients would miss something that it learns. This spoils the model."""
     prepare_layers(model, few)
     before = [buffer.clone() for buffer in model.network.buffers()]
-    model(few)
+    logits, weights = model(few), [own for own in model.parameters() if own.requires_grad]
+    try:
+        torch.autograd.grad(logits.sum(), weights, allow_unused=True)
+    except RuntimeError:  # Reentrant checkpointing hides its weights from this, and from DDP.
+        return True
     return not all(map(torch.equal, before, model.network.buffers())) or any(
-        isinstance(layer, _EMBEDDINGS) and (layer.max_norm or layer.scale_grad_by_freq)
+        (isinstance(layer, _BatchNorm) and layer.training)
+        or (isinstance(layer, _EMBEDDINGS) and (layer.max_norm or layer.scale_grad_by_freq))
         for layer in model.modules()
     )

@@ -131,6 +131,7 @@ WORKING = {
     "double": lambda: (linear().double(), lambda f, x: f(x.double())),
     "complex": lambda: (nn.Linear(D, D, dtype=torch.cfloat), lambda f, x: f(x.cfloat()).abs()),
     "checkpointed": lambda: (linear(), lambda f, x: checkpoint(f, x, use_reentrant=False)),
+    "reentrant": lambda: (linear(), lambda f, x: checkpoint(f, x, use_reentrant=True)),
 }
 RANDOM = {
     "dropouts": lambda: nn.Sequential(

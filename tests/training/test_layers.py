@@ -14,6 +14,8 @@ from tests.helpers import load_shard, make_job
 from tests.training.ddp import on_ranks
 from tests.training.layers import RANDOM, WORKING
 
+pytestmark = pytest.mark.filterwarnings("ignore:Mismatch dtype", "ignore:None of the inputs")
+
 
 def job_for(layer, dataset, folder, **options):
     model = {"kind": "tests.training.layers:Around", "options": {"layer": layer}}
