@@ -23,7 +23,7 @@ def check(dataset, model, inputs=None):
     check_model(settings, schema, encode(dataset.read("development")[:5], schema, settings.inputs))
 
 
-@pytest.mark.parametrize("name", ["fusion-dsaf", "lstm", "logistic", "own-network"])
+@pytest.mark.parametrize("name", ["smtaformer", "lstm", "logistic", "own-network"])
 def test_vectors_from_a_file_stay_fixed_and_travel_with_the_model(simulated, tmp_path, name):
     file = tmp_path / "vectors.txt"
     file.write_text("2 4\nSIM:RISK 1 2 3 4\n\nICD9:4019,5,6,7,8\n")

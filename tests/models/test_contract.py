@@ -103,11 +103,12 @@ ABLATIONS = [
 
 
 def test_every_input_ablation_trains(name, simulated, tmp_path):
+    stays = simulated.sample(30)
     for index, inputs in enumerate(ABLATIONS):
         job = job_for(
             name, simulated, tmp_path / str(index), inputs=inputs, folds=None, undersample=1
         )
-        features = encode(simulated.read("development")[:30], job.schema, job.settings.inputs)
+        features = encode(stays, job.schema, job.settings.inputs)
         check_model(job.settings, job.schema, features)
         run = train(simulated, job)
         if name in NETWORKS and not job.settings.model.import_paths:
@@ -165,7 +166,8 @@ def test_a_classical_model_overfits_a_tiny_batch(classical, simulated, tmp_path)
 
 
 def train_all(dist, rows, dataset, folder):
-    jobs = {name: job_for(name, dataset, folder / name, precision="fp32") for name in MODELS}
+    options = {"precision": "fp32", "undersample": 3, "batch_size": 32}
+    jobs = {name: job_for(name, dataset, folder / name, **options) for name in MODELS}
     losses = {
         name: train(dataset, job, dist, rows).last.folds[0]["loss"] for name, job in jobs.items()
     }
@@ -176,7 +178,7 @@ def train_all(dist, rows, dataset, folder):
 def alone_and_ranks(simulated, tmp_path_factory):
     folder = tmp_path_factory.mktemp("ddp")
     alone = train_all(DistContext(), slice(None), simulated, folder / "alone")
-    return alone, on_ranks(train_all, folder, simulated, folder / "worker group")
+    return alone, on_ranks(train_all, folder, simulated, folder / "ranks")
 
 
 def test_two_workers_train_the_model_that_one_does(name, alone_and_ranks):

@@ -12,9 +12,10 @@ from tests.helpers import TINY, load_shard, make_job
 
 OWN = "examples.own_parts"
 SMALL = TINY | {"filters": 4, "units": 8, "code_width": 4, "trees": 8, "min_leaf": 5}
+# Each part once: the default parts come with the kind, and `concat` with the encoders.
 _CHANGES = {
-    **{f"fusion-{name}": {"fusion": name} for name in FUSIONS},
-    **{f"static-{name}": {"static": name, "temporal": "cnn"} for name in STATIC_ENCODERS},
+    **{f"fusion-{name}": {"fusion": name} for name in FUSIONS if name not in ("dsaf", "concat")},
+    **{f"static-{name}": {"static": name, "temporal": "cnn"} for name in STATIC_ENCODERS[1:]},
     **{
         f"{name}-{'each' if each else 'shared'}": {
             "temporal": name,
@@ -47,6 +48,7 @@ MODELS = {name: SMALL | changes for name, changes in _CHANGES.items()}
 CLASSICAL = [name for name, model in MODELS.items() if ModelSettings(**model).classical]
 NETWORKS = [name for name in MODELS if name not in CLASSICAL]
 ALL_INPUTS = {"masks": True, "codes": True}
+_SHARDS = {}
 
 
 def job_for(name, dataset, folder, *, model=None, **options):
@@ -57,7 +59,10 @@ def job_for(name, dataset, folder, *, model=None, **options):
 def train(dataset, job, dist=None, rows=slice(None)):
     """The finished run."""
     dist = dist or DistContext()
-    run = Lockstep(job, load_shard(dataset, job, dist, rows), dist)
+    key = dataset.path, job.settings.inputs, dist, str(rows)
+    if key not in _SHARDS:
+        _SHARDS[key] = load_shard(dataset, job, dist, rows)
+    run = Lockstep(job, _SHARDS[key], dist)
     while not run.step().finished:
         pass
     dist.wait()

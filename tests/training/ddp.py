@@ -12,7 +12,7 @@ SHARDS = [slice(None, -3), slice(-3, None)]
 
 
 def on_ranks(function, folder, *arguments, shards=SHARDS):
-    """What `function(worker group, rows, *arguments)` returns on each rank."""
+    """What `function(dist, rows, *arguments)` returns on each rank."""
     # Importing takes longer than any of the tests, so all ranks fork from one process that has.
     multiprocessing.set_forkserver_preload(["tests.helpers", "torch._dynamo", "pandas", "pytest"])
     multiprocessing.start_processes(

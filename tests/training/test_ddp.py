@@ -42,7 +42,7 @@ def watch_an_epoch(dist, rows, dataset, folder, model):
 def runs(simulated, tmp_path_factory, request):
     folder, model = tmp_path_factory.mktemp("ddp"), TINY | {"kind": request.param}
     alone = watch_an_epoch(DistContext(), slice(None), simulated, folder / "alone", model)
-    return alone, on_ranks(watch_an_epoch, folder, simulated, folder / "worker group", model)
+    return alone, on_ranks(watch_an_epoch, folder, simulated, folder / "ranks", model)
 
 
 def test_every_ddp_step_equals_the_one_worker_step(runs):
@@ -80,9 +80,7 @@ def test_parts_that_only_some_workers_use_train_as_on_one(simulated, tmp_path):
     steps = sorted({int(own["step"]) for own in adam.values()})
     assert len(steps) == 2 and weights["network.unused"].eq(1).all()
     halves = [slice(None, 100), slice(100, None)]
-    for rank in on_ranks(
-        train_patchy, tmp_path, simulated, tmp_path / "worker group", shards=halves
-    ):
+    for rank in on_ranks(train_patchy, tmp_path, simulated, tmp_path / "ranks", shards=halves):
         torch.testing.assert_close(rank, alone, rtol=1e-3, atol=1e-5)
 
 
