@@ -45,5 +45,5 @@ def periods(stays: pd.DataFrame) -> Periods:
             "they are shifted. MIMIC-IV needs the column anchor_year_group for it, and MIMIC-III "
             "dbsource."
         )
-    days = (local - np.datetime64(0, "s")).dt.days
+    days = (local - np.datetime64(0, "s")).dt.days.astype(float)
     return Periods(days, lambda day: f"ICU admissions from {np.datetime64(day, 'D')} on")

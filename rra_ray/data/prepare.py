@@ -78,7 +78,7 @@ def _read(request: Request, scratch: IO[bytes]) -> Draft:
     read = getattr(import_module(module, "rra_ray.data.sources"), function)
     if source.cohort is None:
         return divide_draft(read(request, scratch, **source.arguments), request)
-    overrides = {"channels": request.channels, "window_hours": request.hours}
+    overrides: dict[str, object] = {"channels": request.channels, "window_hours": request.hours}
     overrides |= {"split": request.split, "test_share": request.test_share}
     cohort = load_cohort(request.cohort or source.cohort, overrides)
     if source.ends_at_discharge:

@@ -134,7 +134,7 @@ def _test_hospitals(sizes: "pd.Series[int]", source: str, share: float) -> list[
         if sizes[name] < 2 * wanted and len(chosen) < len(names) - 2:
             chosen.append(name)
             wanted -= sizes[name]
-    return sorted(chosen or [sizes[names].idxmin()], key=lambda name: (len(name), name))
+    return sorted(chosen or [min(names, key=lambda name: sizes[name])], key=lambda name: (len(name), name))
 
 
 def _by_time(stays: pd.DataFrame, share: float) -> Division:
@@ -145,7 +145,8 @@ def _by_time(stays: pd.DataFrame, share: float) -> Division:
     from_each = first[division.stays.index].value_counts().sort_index(ascending=False).cumsum()
     if len(from_each) < 2:
         raise UserError("A split by time needs patients of two periods, and this cohort has fewer.")
-    cut = int((from_each.iloc[:-1] - share * from_each.iloc[-1]).abs().idxmin())
+    misses = (from_each.iloc[:-1] - share * from_each.iloc[-1]).abs()
+    cut = int(misses.index[int(misses.argmin())])
     is_test = first >= cut
     after = (when.of_stay if when.earliest is None else when.earliest) >= cut
     before = (when.of_stay if when.latest is None else when.latest) < cut

@@ -63,7 +63,7 @@ def _uses(material: Material) -> str:
     study = material.study
     others = (HeldOut(study, own.name).record for own in material.held_out if own.kind == "other")
     words = [describe_uses(study, record) for record in (None, *others)]
-    return " ".join(filter(None, [material.headline and material.headline.words, *words]))
+    return " ".join(filter(None, [material.headline.words if material.headline else "", *words]))
 
 
 def _selected_models(material: Material) -> list[tuple[str, TrialSettings]]:
