@@ -108,7 +108,10 @@ def show_results(study: Study) -> None:
     console, best = plain_console(), best_trials_table(study)
     data = "SIMULATED data" if study.manifest.simulated else study.manifest.source
     console.print(f"\n{study.space.name}: {study.label} ({data})", style="bold")
-    console.print(f"Each variant's best trial: validation mean ± sd over {study.space.folds} folds")
+    folds = "folds" + " of whole hospitals" * (study.manifest.split_kind == "hospital")
+    console.print(
+        f"Each variant's best trial: validation mean ± sd over {study.space.folds} {folds}"
+    )
     table = _table("Variant", "Best settings", *_SHOWN.values())
     paper = _table("Variant", *(f"{name}: ours, published" for name in _PUBLISHED.values()))
     trials = study.best_trials()

@@ -67,7 +67,9 @@ class Dataset:
 
     def sample(self, count: int) -> pa.Table:
         """Up to `count` development stays, half of each label, without reading them all."""
-        stays = self.read_part(self.files[0], "development", None)
+        # Where ids follow hospitals or dates, a file may hold few development stays, or none.
+        counts = [len(self.read_part(file, "development", ["label"])) for file in self.files]
+        stays = self.read_part(self.files[counts.index(max(counts))], "development", None)
         halves = (stays.filter(pc.field("label") == label)[: count // 2] for label in (0, 1))
         return pa.concat_tables(halves)
 

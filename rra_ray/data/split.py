@@ -134,7 +134,9 @@ def _test_hospitals(sizes: "pd.Series[int]", source: str, share: float) -> list[
         if sizes[name] < 2 * wanted and len(chosen) < len(names) - 2:
             chosen.append(name)
             wanted -= sizes[name]
-    return sorted(chosen or [min(names, key=lambda name: sizes[name])], key=lambda name: (len(name), name))
+    return sorted(
+        chosen or [min(names, key=lambda name: sizes[name])], key=lambda name: (len(name), name)
+    )
 
 
 def _by_time(stays: pd.DataFrame, share: float) -> Division:

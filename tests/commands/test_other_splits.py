@@ -8,8 +8,10 @@ import pytest
 
 import rra_ray
 from rra_ray import UserError
+from rra_ray.analysis.overlap import find_overlap
 from rra_ray.data.manifest import SplitNote
 from rra_ray.data.sources.simulated import simulate
+from rra_ray.data.split import assign_splits
 from rra_ray.reporting.hospitals import hospital_groups
 from rra_ray.reporting.material import gather
 from rra_ray.stats.small_cells import MIN_CELL
@@ -94,6 +96,15 @@ def test_uses_are_counted_for_each_split_of_a_public_database(study):
     log_use(study, "evaluate", split_name(study.manifest), whole_name(default))
     log_use(study, "evaluate", whole_name(default))
     assert describe_uses(study).startswith("The test split has been scored 2 times.")
+
+
+def test_another_split_of_a_public_database_holds_the_default_test_patients(study, tmp_path):
+    other = hospitals(tmp_path, 1, 300, split="time")
+    other.manifest = other.manifest.model_copy(update={"source": "eicu"})
+    study.manifest = study.manifest.model_copy(update={"source": "eicu", "split": None})
+    stays = other.read()
+    sides = assign_splits("eicu", stays["patient_id"].to_pylist())
+    assert list(find_overlap(study, other, stays).tested) == [side == "test" for side in sides]
 
 
 @pytest.mark.parametrize("seed", range(10))

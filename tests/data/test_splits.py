@@ -10,7 +10,8 @@ from rra_ray.config.split import SplitChoice
 from rra_ray.data.folds import FoldPlan, StayIndex, read_index
 from rra_ray.data.split import divide
 from tests.data.made_up_export import Export
-from tests.data.made_up_mimic import Stay, at, build, by_stay, removed, tables
+from tests.data.made_up_mimic import Stay, at, build, by_stay, removed, tables, write
+from tests.data.test_eicu import unit
 
 
 def random_stays(seed, count=600):
@@ -125,6 +126,42 @@ def test_a_mimic4_stay_long_after_its_anchor_year_is_not_for_development(tmp_pat
     del frames["patients"]["anchor_year_group"]
     with pytest.raises(UserError, match="shifted"):
         build(tmp_path, frames, 4, split="time")
+
+
+def test_eicu_is_split_by_year_and_a_file_may_list_its_step_down_stays(tmp_path):
+    facts = {1: ("a", 2014), 2: ("a", 2015), 3: ("b", 2015), 4: ("c", 2014)}
+    units = pd.DataFrame(
+        unit(n, 0, 600, n, uniquepid=patient, hospitaldischargeyear=year)
+        for n, (patient, year) in facts.items()
+    )
+    units.loc[3, "unitstaytype"] = "stepdown/other"
+    lab = pd.DataFrame(columns=["patientunitstayid", "labresultoffset", "labname", "labresult"])
+
+    def sides(units, split):
+        raw = write(tmp_path / "raw", {"patient": units, "lab": lab})
+        dataset = prepare("eicu", raw, out=tmp_path / "out", channels="creatinine", split=split)
+        return by_stay(dataset, "split")
+
+    (tmp_path / "split.csv").write_text("stay_id,split\n1,dev\n3,test\n4,test")
+    expected = {1: "development", 3: "test"}
+    assert sides(units, "time") == sides(units, tmp_path / "split.csv") == expected
+    with pytest.raises(UserError, match="hospitaldischargeyear"):
+        sides(units.drop(columns="hospitaldischargeyear"), "time")
+
+
+def test_a_subgroup_may_still_be_named_hospital(tmp_path):
+    export = Export(tmp_path).edit("stays.csv", "ward", "hospital")
+    with pytest.raises(UserError, match="needs three hospitals"):
+        export.edit("mapping.yaml", "ward", "hospital").prepare(split="hospital")
+
+
+def test_a_sample_is_found_when_the_first_file_is_all_test_stays(tmp_path, monkeypatch):
+    monkeypatch.setattr("rra_ray.data.sources.simulated.STAYS_PER_PART", 50)
+    lines = [f"sim0-{n:08d},{'test' if n < 50 else 'development'}" for n in range(100)]
+    (tmp_path / "split.csv").write_text("\n".join(["stay_id,split", *lines]))
+    options = {"stays": 100, "hours": 1, "split": tmp_path / "split.csv"}
+    dataset = prepare("simulated", out=tmp_path / "data", **options)
+    assert (len(dataset.files), len(dataset.sample(4))) == (2, 4)
 
 
 def test_own_tables_are_split_by_their_hospital_column_or_their_dates(tmp_path):
