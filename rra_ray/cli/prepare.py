@@ -12,6 +12,7 @@ _EXAMPLES = f"""Sources: {", ".join(SOURCES)}.
 Examples:
   rra-ray prepare mimic3 ~/mimic-iii --out rra
   rra-ray prepare mimic4 ~/mimic-iv --cohort my-cohort.yaml --out mine
+  rra-ray prepare eicu ~/eicu --cohort mortality --out deaths
   rra-ray prepare table export/mapping.yaml --out hospital
   rra-ray prepare physionet2012 --out p12
   rra-ray prepare simulated --stays 10000 --out simulated
@@ -25,8 +26,11 @@ Examples:
 @click.option(
     "--cohort",
     metavar="NAME|FILE",
-    help="rra, lin2019, all, or a YAML file.  [default: rra for MIMIC, else all]",
+    help="rra, lin2019, mortality, all, or a YAML file.  "
+    "[default: rra for MIMIC without --labels, else all]",
 )
+@click.option("--labels", type=click.Path(), help="Your own labels: a table of stay_id and label.")
+@click.option("--label-meaning", metavar="TEXT", help="What a 1 in --labels means, in a few words.")
 @click.option("--channels", metavar="SET", help="rra, lin2019, all, or names joined by commas.")
 @click.option("--hours", type=int, help="The length of the window.  [default: 48]")
 @click.option(

@@ -18,6 +18,10 @@ from rra_ray.config.concept import MAX_NEW_CHANNELS, Concept
 from rra_ray.config.split import SplitChoice
 
 MAX_DAYS = 3650
+READMISSION_KEYS = (
+    *("horizon_days", "clock", "count_death"),
+    *("exclude_elective_returns", "exclude_procedure_returns"),
+)
 WindowHours = Annotated[int, Field(ge=1, le=720)]
 
 
@@ -27,6 +31,10 @@ def _lower(value: Any) -> Any:
 
 def _split(names: Any) -> Any:
     return names.split(",") if isinstance(names, str) else names
+
+
+def _one_line(text: Any) -> Any:
+    return " ".join(text.split()) if isinstance(text, str) else text
 
 
 AnyCase = BeforeValidator(_lower)
@@ -75,13 +83,20 @@ class Codes(Settings):
         return self
 
 
-class Cohort(SplitChoice):
+class LabelChoice(Settings):
+    labels: Annotated[str, Field(min_length=1)] | None = None
+    """A file of stay_id and label, which replaces the source's own label."""
+    label_meaning: Annotated[str, BeforeValidator(_one_line), Field(max_length=200)] | None = None
+
+
+class Cohort(SplitChoice, LabelChoice):
     diagnoses: Codes | None = None
     exclude_diagnoses: Codes | None = None
     min_age: NonNegativeFloat | None = None
     max_age: NonNegativeFloat | None = None
     min_stay_hours: NonNegativeFloat | None = None
     max_stay_hours: NonNegativeFloat | None = None
+    outlast_window: bool = False
     first_stay_only: bool = False
     exclude_hospice: bool = False
     exclude_unmeasured: bool = False
@@ -90,10 +105,12 @@ class Cohort(SplitChoice):
     merge_stays: bool | None = None
     """Unset, a break of up to an hour is a move; true makes it a day in MIMIC-IV, false none."""
 
+    outcome: Annotated[Literal["readmission", "mortality"], AnyCase] = "readmission"
     horizon_days: Annotated[int, Field(ge=1, le=MAX_DAYS)] | Literal["hospital_stay"] = 30
     clock: Annotated[Literal["icu_discharge", "hospital_discharge"], AnyCase] = "icu_discharge"
     count_death: bool = True
     exclude_elective_returns: bool = False
+    exclude_procedure_returns: bool = False
 
     window_hours: WindowHours = 48
     window: Annotated[Literal["last", "first"], AnyCase] = "last"

@@ -72,6 +72,7 @@ class StaysTable(Settings):
     death_date: str | None = None
     died_in_hospital: str | None = None
     elective: str | None = None
+    from_procedure: str | None = None
     hospice: str | None = None
     hospital: str | None = None
     covariates: Names = ()

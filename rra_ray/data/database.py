@@ -22,7 +22,7 @@ class Database:
     times can be compared (a patient's, or in eICU a hospital stay's).
     Where known: admission_id, hospital_admission, hospital_discharge, death_time, death_date,
     died_in_hospital, elective, hospice, dbsource, anchor_year_group, label, followed_until,
-    hospital, anchor_year, discharge_year (for admissions that have no dates),
+    from_procedure, hospital, anchor_year, discharge_year (for admissions that have no dates),
     outcome_known, utc_offset, by which the hospital's clock is ahead of these times, and
     merge_gap, the longest break after which this stay continues the one before it.
     """
@@ -32,7 +32,7 @@ class Database:
     static: tuple[StaticFeature, ...] = ()
     subgroups: tuple[str, ...] = ()
     diagnoses: pd.DataFrame | None = None
-    """stay_id and code, the code written as ICD9:4019 or ICD10:I10."""
+    """stay_id and code, the code written as ICD9:4019 or ICD10:I10; and its time, if known."""
     review: Callable[[Sequence[Findings], HourlyGrid], Iterable[str]] = lambda findings, grid: ()
     """Checks what the tables turned out to hold, and gives notes."""
     default_channels: str = "rra"

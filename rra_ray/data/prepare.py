@@ -7,7 +7,8 @@ from tempfile import TemporaryFile
 from typing import IO
 
 from rra_ray.data.cohort.build import build_draft
-from rra_ray.data.cohort.load import load_cohort
+from rra_ray.data.cohort.label_file import open_labels
+from rra_ray.data.cohort.load import fit_cohort, load_cohort
 from rra_ray.data.dataset import Dataset
 from rra_ray.data.destination import replacing, uploading
 from rra_ray.data.draft import Draft
@@ -27,6 +28,8 @@ def prepare(
     *,
     out: str | Path,
     cohort: str | Path | None = None,
+    labels: str | Path | None = None,
+    label_meaning: str | None = None,
     channels: str | Sequence[str] | None = None,
     hours: int | None = None,
     extra: str | Path | None = None,
@@ -48,6 +51,8 @@ def prepare(
         | {name: local_path(file) for name, file in files.items() if file is not None}
         | {
             "cohort": cohort and str(cohort),
+            "labels": labels and str(labels),
+            "label_meaning": label_meaning,
             "split": split and str(split),
             "test_share": test_share,
         },
@@ -77,15 +82,16 @@ def _read(request: Request, scratch: IO[bytes]) -> Draft:
     module, function = source.reader.split(":")
     read = getattr(import_module(module, "rra_ray.data.sources"), function)
     if source.cohort is None:
-        return divide_draft(read(request, scratch, **source.arguments), request)
+        labels = open_labels(request)
+        draft = read(request, scratch, **source.arguments)
+        draft, unlisted = labels.label_draft(draft) if labels else (draft, [])
+        return divide_draft(draft, request, unlisted)
     overrides: dict[str, object] = {"channels": request.channels, "window_hours": request.hours}
     overrides |= {"split": request.split, "test_share": request.test_share}
-    cohort = load_cohort(request.cohort or source.cohort, overrides)
-    if source.ends_at_discharge:
-        if "horizon_days" in cohort.model_fields_set and cohort.horizon_days != "hospital_stay":
-            raise UserError(
-                f"{request.source}'s follow-up ends at hospital discharge, so horizon_days must be "
-                "hospital_stay."
-            )
-        cohort = cohort.model_copy(update={"horizon_days": "hospital_stay"})
-    return build_draft(read(request.path, cohort, **source.arguments), cohort, request, scratch)
+    overrides |= {"labels": request.labels, "label_meaning": request.label_meaning}
+    # A file of labels lists its own stays, which the paper's rules would thin out unasked.
+    preset = "all" if request.labels else source.cohort
+    cohort = fit_cohort(load_cohort(request.cohort or preset, overrides), request.source)
+    labels = open_labels(cohort)
+    database = read(request.path, cohort, **source.arguments)
+    return build_draft(database, cohort, labels, request, scratch)

@@ -6,14 +6,14 @@ from typing import Annotated, Self
 from pydantic import Field, NonNegativeInt, model_validator
 
 from rra_ray.config.base import Names
-from rra_ray.config.cohort import AnyCase, ChannelNames, WindowHours
+from rra_ray.config.cohort import AnyCase, ChannelNames, LabelChoice, WindowHours
 from rra_ray.config.split import SplitChoice
 from rra_ray.data.progress import Progress, silent
 from rra_ray.data.sources.registry import SOURCES
 from rra_ray.errors import nearest
 
 
-class Request(SplitChoice):
+class Request(SplitChoice, LabelChoice):
     source: Annotated[str, AnyCase]
     path: Path | None = None
     cohort: str | None = None

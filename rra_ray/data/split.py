@@ -1,6 +1,6 @@
 """Which stays are held out for testing. No choice here looks at a label."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
 
@@ -63,7 +63,7 @@ def divide(stays: pd.DataFrame, rows: pd.DataFrame, source: str, choice: SplitCh
     return Division(stays, None if share == TEST_SHARE else note)
 
 
-def divide_draft(draft: Draft, choice: SplitChoice) -> Draft:
+def divide_draft(draft: Draft, choice: SplitChoice, dropped_ids: Sequence[str] = ()) -> Draft:
     """For a source that gives a finished draft, whose stays have neither hospitals nor dates."""
     if choice.split_kind == "patient":
         return replace(draft, split=divide(pd.DataFrame(), pd.DataFrame(), "", choice).note)
@@ -74,7 +74,9 @@ def divide_draft(draft: Draft, choice: SplitChoice) -> Draft:
         )
     parts = list(draft.parts)
     ids = pd.concat([part.stays[["stay_id", "patient_id"]] for part in parts], ignore_index=True)
-    division = divide(ids, ids.assign(whole_id=ids["stay_id"]), draft.source, choice)
+    dropped = pd.DataFrame({"stay_id": pd.Series(dropped_ids, dtype="str")})
+    everyone = pd.concat([ids.assign(whole_id=ids["stay_id"]), dropped])
+    division = divide(ids, everyone, draft.source, choice)
     sides = division.stays.set_index("stay_id")["split"]
     kept = [
         Part(part.stays[listed].join(sides, on="stay_id"), part.grid_CNT[:, listed])

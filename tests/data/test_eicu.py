@@ -107,7 +107,7 @@ def test_one_cell_lists_codes_of_both_versions(build):
     assert by_stay(dataset, "codes") == {1: ["ICD10:E872", "ICD9:4019", "ICD9:E9802"]}
 
 
-def test_a_horizon_in_days_is_refused(build, tmp_path):
-    (tmp_path / "cohort.yaml").write_text("horizon_days: 30")
+def test_a_horizon_from_hospital_discharge_is_refused(build, tmp_path):
+    (tmp_path / "cohort.yaml").write_text("{base: lin2019, horizon_days: 30}")
     with pytest.raises(UserError, match="follow-up ends at hospital discharge"):
         build(unit(1, 0, 600), cohort=tmp_path / "cohort.yaml")

@@ -1,5 +1,6 @@
 """The one path from a database's stays to a draft: merge, label, exclude, then bin."""
 
+from dataclasses import replace
 from typing import IO
 
 import pandas as pd
@@ -7,6 +8,8 @@ import pandas as pd
 from rra_ray.config.cohort import Cohort
 from rra_ray.data.channels import choose_channels
 from rra_ray.data.cohort.codes import codes_by_stay
+from rra_ray.data.cohort.hindsight import known_diagnoses, known_outtime, refuse_hindsight
+from rra_ray.data.cohort.label_file import LISTED, LabelFile
 from rra_ray.data.cohort.labels import describe_label, with_deaths, with_labels
 from rra_ray.data.cohort.load import preset_name
 from rra_ray.data.cohort.merge import merge, merged_ids
@@ -22,9 +25,21 @@ from rra_ray.data.windows import Windows
 from rra_ray.errors import UserError
 
 
-def build_draft(database: Database, cohort: Cohort, request: Request, scratch: IO[bytes]) -> Draft:
+def build_draft(
+    database: Database,
+    cohort: Cohort,
+    labels: LabelFile | None,
+    request: Request,
+    scratch: IO[bytes],
+) -> Draft:
+    if labels:
+        bare = database.stays.drop(columns="label", errors="ignore")
+        database = replace(database, stays=bare, labels="supplied", label_meaning=labels.meaning)
     check_supported(cohort, database)
+    refuse_hindsight(cohort, database)
     notes = [*database.notes, *review_codes(cohort, database.diagnoses)]
+    if database.labels == "supplied" and cohort.outcome == "mortality":
+        notes.append("The labels are supplied, so the cohort chose only the stays and the window.")
     choice = [*(cohort.channels or [database.default_channels]), *cohort.new_channels]
     names = choose_channels(choice, database.variables)
     window = Window(cohort.window_hours, from_discharge=cohort.window == "last")
@@ -45,18 +60,29 @@ def build_draft(database: Database, cohort: Cohort, request: Request, scratch: I
                 f"Gaps of up to {longest:,.0f} minutes taken as moves between ICUs, "
                 f"not as returns: {moves:,}."
             )
+    stays = stays.assign(known_outtime=known_outtime(stays, rows, cohort))
+    meaning = database.label_meaning
     if database.labels == "derived":
         stays = with_labels(stays, cohort)
+        meaning = describe_label(cohort, database.timeline == "hospital stay")
     diagnoses = _by_whole_stay(database.diagnoses, rows)
+    if diagnoses is not None:
+        diagnoses = known_diagnoses(diagnoses, stays, cohort)
 
     keep = pd.Series(True, stays.index)
     for rule, keeps in rules(stays, diagnoses, cohort, database):
         keep &= keeps
         flow.append((rule, int(keep.sum())))
-    _refuse_empty(flow)
     dropped = pd.DataFrame({"stay_id": pd.Series(database.dropped_ids, dtype="str")})
     everyone = pd.concat([rows.filter(["stay_id", "whole_id", "hospital"]), dropped])
-    division = divide(stays[keep], everyone, request.source, cohort)
+    if labels:
+        notes += _labelled_deaths(labels, stays, cohort)
+    stays = stays[keep].assign(outtime=stays["known_outtime"][keep])
+    if labels:
+        stays = labels.label(stays, everyone)
+        flow.append((LISTED, len(stays)))
+    _refuse_empty(flow)
+    division = divide(stays, everyone, request.source, cohort)
     flow += division.flow
     stays = division.stays.sort_values("stay_id", ignore_index=True)
     if diagnoses is not None:
@@ -70,10 +96,10 @@ def build_draft(database: Database, cohort: Cohort, request: Request, scratch: I
         _refuse_empty(flow)
     return Draft(
         source=request.source,
-        label=describe_label(cohort) if database.labels == "derived" else database.label_meaning,
+        label=meaning,
         cohort=preset_name(cohort),
         recipe={
-            "cohort": cohort.model_dump(mode="json", exclude={"split", "test_share"}),
+            "cohort": cohort.model_dump(mode="json", exclude={"split", "test_share", "labels"}),
             **database.recipe,
         },
         hours=window.hours,
@@ -94,6 +120,16 @@ def _by_whole_stay(diagnoses: pd.DataFrame | None, rows: pd.DataFrame) -> pd.Dat
         return None
     whole = diagnoses["stay_id"].map(rows.set_index("stay_id")["whole_id"])
     return diagnoses.assign(stay_id=whole).dropna()
+
+
+def _labelled_deaths(labels: LabelFile, stays: pd.DataFrame, cohort: Cohort) -> list[str]:
+    died = labels.count_among(stays["stay_id"][stays["death_time"] <= stays["outtime"]])
+    if cohort.window == "first" or not died:
+        return []
+    return [
+        f"Listed stays that ended in death are left out, since their last hours would show it: "
+        f"{died:,}. To predict from the first hours instead, add `--cohort mortality`."
+    ]
 
 
 def _refuse_empty(flow: list[tuple[str, int]]) -> None:

@@ -1,4 +1,4 @@
-"""Return and death after an ICU stay, found among all stays before any is excluded."""
+"""Return to the ICU and death, found among all stays before any is excluded."""
 
 import numpy as np
 import pandas as pd
@@ -6,13 +6,18 @@ import pandas as pd
 from rra_ray.config.cohort import Cohort
 
 
-def describe_label(cohort: Cohort) -> str:
+def describe_label(cohort: Cohort, ends_at_discharge: bool) -> str:
+    if cohort.outcome == "mortality":
+        return "in-hospital death" + " after ICU discharge" * (cohort.window == "last")
     event = "non-elective ICU return" if cohort.exclude_elective_returns else "ICU return"
+    event += " (not straight from a procedure)" if cohort.exclude_procedure_returns else ""
     event += " or death" if cohort.count_death else ""
     if cohort.horizon_days == "hospital_stay":
         return f"{event} within the hospital stay"
     place = "ICU" if cohort.clock == "icu_discharge" else "hospital"
-    return f"{event} within {cohort.horizon_days} days of {place} discharge"
+    days = "1 day" if cohort.horizon_days == 1 else f"{cohort.horizon_days} days"
+    limit = ", in the same hospital stay" if ends_at_discharge else ""
+    return f"{event} within {days} of {place} discharge{limit}"
 
 
 def with_deaths(stays: pd.DataFrame) -> pd.DataFrame:
@@ -25,7 +30,7 @@ def with_deaths(stays: pd.DataFrame) -> pd.DataFrame:
     return stays.assign(death_time=time, death_date=midnight.where(time.isna()))
 
 
-def deadline(stays: pd.DataFrame, cohort: Cohort) -> "pd.Series[pd.Timestamp]":
+def _deadline(stays: pd.DataFrame, cohort: Cohort) -> "pd.Series[pd.Timestamp]":
     """The last instant at which an outcome counts."""
     if cohort.horizon_days == "hospital_stay":
         return stays["hospital_discharge"]
@@ -35,7 +40,11 @@ def deadline(stays: pd.DataFrame, cohort: Cohort) -> "pd.Series[pd.Timestamp]":
 
 def with_labels(stays: pd.DataFrame, cohort: Cohort) -> pd.DataFrame:
     """Add `label` and `outcome` to stays in time order. A return precedes a death."""
-    until = deadline(stays, cohort)
+    if cohort.outcome == "mortality":
+        died = _died_in_admission(stays)
+        outcome = pd.Series(None, stays.index, "str").mask(died, "death")
+        return stays.assign(label=died.astype("int8"), outcome=outcome)
+    until = _deadline(stays, cohort)
     following = _next_stay(stays, cohort)
     if cohort.horizon_days == "hospital_stay":
         returned = following["admission_id"] == stays["admission_id"]
@@ -49,6 +58,27 @@ def with_labels(stays: pd.DataFrame, cohort: Cohort) -> pd.DataFrame:
     died = died & cohort.count_death
     outcome = pd.Series(None, stays.index, "str").mask(died, "death").mask(returned, "return")
     return stays.assign(label=outcome.notna().astype("int8"), outcome=outcome)
+
+
+def followed(stays: pd.DataFrame, cohort: Cohort, ends_at_discharge: bool) -> "pd.Series[bool]":
+    """Whether each labelled stay's outcome would have been seen."""
+    mortality = cohort.outcome == "mortality"
+    flag_alone = mortality and "hospital_discharge" not in stays
+    until = stays["outtime"] if flag_alone else _deadline(stays, cohort)
+    seen = until <= stays["followed_until"] if "followed_until" in stays else until.notna()
+    if cohort.count_death and "outcome_known" in stays:
+        known = stays["outcome_known"]
+        # How a hospital stay ended does not matter to a horizon that ends before it.
+        seen &= known | (until < stays["hospital_discharge"]) if ends_at_discharge else known
+    return seen | (stays["label"] == 1) if mortality else seen
+
+
+def _died_in_admission(stays: pd.DataFrame) -> "pd.Series[bool]":
+    """In the ICU or later. An export may mark a death in the admission's last stay alone."""
+    died = _died_in_hospital(stays) | (stays["death_time"] <= stays["outtime"])
+    if "admission_id" not in stays:
+        return died
+    return died.groupby([stays["timeline"], stays["admission_id"]]).transform("any")
 
 
 def _died_by(stays: pd.DataFrame, until: "pd.Series[pd.Timestamp]") -> "pd.Series[bool]":
@@ -73,6 +103,8 @@ def _next_stay(stays: pd.DataFrame, cohort: Cohort) -> pd.DataFrame:
     if cohort.exclude_elective_returns:
         # A second visit to the ICU is unplanned even within a planned admission.
         eligible &= ~stays["elective"] | stays.duplicated(["timeline", "admission_id"])
+    if cohort.exclude_procedure_returns:
+        eligible &= ~stays["from_procedure"]
     columns = ["timeline", "intime", "admission_id", "hospital_admission"]
     ended = stays[["timeline", "outtime"]].dropna().sort_values("outtime")
     following = pd.merge_asof(

@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from rra_ray.config.cohort import Cohort
+from rra_ray.config.cohort import READMISSION_KEYS, Cohort
 from rra_ray.config.yaml_file import read_yaml
+from rra_ray.data.sources.registry import SOURCES
 from rra_ray.errors import UserError, nearest
 from rra_ray.storage import local_path
 
@@ -21,11 +22,37 @@ def load_cohort(choice: str, overrides: dict[str, Any]) -> Cohort:
         raise UserError(f"{file}: base is {base!r}, which is no preset. {nearest(base, PRESETS)}")
     given = {key: value for key, value in overrides.items() if value is not None}
     cohort = Cohort.parse(read_yaml(PRESETS[base]) | values | given, str(file))
-    if cohort.split_kind == "file" and "split" not in given:
-        beside = file.parent / Path(str(cohort.split)).expanduser()
-        cohort = cohort.model_copy(update={"split": str(beside)})
+    named = {"split": cohort.split if cohort.split_kind == "file" else None}
+    for key, name in (named | {"labels": cohort.labels}).items():
+        if name and key not in given:
+            cohort = cohort.model_copy(update={key: str(file.parent / Path(name).expanduser())})
     # A preset's keys do not count as set: only the user's own are refused where they cannot apply.
     return Cohort.model_construct(set() if file in PRESETS.values() else {*values}, **dict(cohort))
+
+
+def fit_cohort(cohort: Cohort, source: str) -> Cohort:
+    """Put aside a preset's keys that this label or source has no use for; refuse a user's own."""
+    own, fitted = cohort.model_fields_set, dict(cohort)
+    if cohort.labels or cohort.outcome == "mortality":
+        fitted |= {key: Cohort.model_fields[key].default for key in READMISSION_KEYS}
+    if cohort.labels:
+        fitted["count_death"] = False  # So that no reader asks for deaths after discharge.
+    elif cohort.outcome == "mortality":
+        fitted["horizon_days"] = "hospital_stay"
+        for key in READMISSION_KEYS:
+            if key in own and getattr(cohort, key) != fitted[key]:
+                raise UserError(
+                    f"The outcome is death in hospital, so the cohort's {key} cannot apply."
+                )
+    elif SOURCES[source].ends_at_discharge:
+        if "horizon_days" not in own:
+            fitted["horizon_days"] = "hospital_stay"
+        elif cohort.horizon_days != "hospital_stay" and cohort.clock != "icu_discharge":
+            raise UserError(
+                f"{source}'s follow-up ends at hospital discharge, so no horizon can start there; "
+                "set `clock: icu_discharge`."
+            )
+    return Cohort.model_construct(own, **fitted)
 
 
 def preset_name(cohort: Cohort) -> str | None:

@@ -20,7 +20,8 @@ def merge(stays: pd.DataFrame) -> pd.DataFrame:
     if "label" in stays:
         _refuse_rival_labels(stays)
     # An export may say how the admission ended in the last row alone.
-    ends = stays.filter(["outtime", "hospital_discharge", "hospice", "died_in_hospital", "label"])
+    last_words = ["hospital_discharge", "hospice", "died_in_hospital", "outcome_known", "label"]
+    ends = stays.filter(["outtime", *last_words])
     stays = stays.copy()
     stays[ends.columns] = ends.groupby(stays["whole_id"]).transform("max")
     open_ended = ends["outtime"].isna().groupby(stays["whole_id"]).transform("any")

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from rra_ray.config.cohort import Cohort
+from rra_ray.config.cohort import READMISSION_KEYS, Cohort
 from rra_ray.data.cohort.codes import stays_with
-from rra_ray.data.cohort.labels import deadline
+from rra_ray.data.cohort.hindsight import window_end
+from rra_ray.data.cohort.labels import followed
 from rra_ray.data.database import Database
 from rra_ray.data.demographics import MAX_AGE
 from rra_ray.errors import UserError, nearest
@@ -16,7 +17,8 @@ Rule = tuple[str, "pd.Series[bool]"]
 
 def check_supported(cohort: Cohort, database: Database) -> None:
     """Refuse a setting that the source has no column for, rather than ignore it."""
-    derived = database.labels == "derived"
+    derived = database.labels == "derived" and cohort.outcome == "readmission"
+    mortality = database.labels == "derived" and cohort.outcome == "mortality"
     within_stay = cohort.horizon_days == "hospital_stay"
     needs = {
         "min_age": (cohort.min_age is not None, ["age"]),
@@ -33,6 +35,17 @@ def check_supported(cohort: Cohort, database: Database) -> None:
             derived and cohort.exclude_elective_returns,
             ["elective", "admission_id"],
         ),
+        "exclude_procedure_returns": (
+            derived and cohort.exclude_procedure_returns,
+            ["from_procedure"],
+        ),
+        "outcome, death in hospital,": (
+            mortality,
+            [
+                "died_in_hospital or hospital_discharge",
+                "died_in_hospital or death_time or death_date",
+            ],
+        ),
     }
     known = {*database.stays.columns, *(() if database.diagnoses is None else ["diagnoses"])}
     for setting, (used, columns) in needs.items():
@@ -42,7 +55,7 @@ def check_supported(cohort: Cohort, database: Database) -> None:
                     f"The cohort's {setting} needs {column}, which this source does not give. "
                     "Supply it, or change that setting in a cohort file."
                 )
-    for setting in ("horizon_days", "clock", "count_death", "exclude_elective_returns"):
+    for setting in ("outcome", *READMISSION_KEYS):
         if database.labels == "supplied" and setting in cohort.model_fields_set:
             raise UserError(f"The labels are supplied, so the cohort's {setting} cannot apply.")
     if within_stay and cohort.clock != "icu_discharge" and "clock" in cohort.model_fields_set:
@@ -68,16 +81,22 @@ def rules(
     stays: pd.DataFrame, diagnoses: pd.DataFrame | None, cohort: Cohort, database: Database
 ) -> Iterator[Rule]:
     """Each rule's name and the stays, given in time order, that it keeps."""
-    hours = pd.to_timedelta(stays["outtime"] - stays["intime"]).dt.total_seconds() / 3600
-    yield "With a start and a later end", hours > 0
-    yield from _survival(stays, database)
+    readmission = database.labels == "derived" and cohort.outcome == "readmission"
+    hours = pd.to_timedelta(stays["known_outtime"] - stays["intime"]).dt.total_seconds() / 3600
+    # A return needs a living patient's discharge, however long after the window that comes.
+    whole = (hours > 0) & (stays["outtime"].notna() | (not readmission))
+    yield "With a start and a later end", whole
+    if cohort.outlast_window:
+        yield f"In the ICU for more than {cohort.window_hours} hours", hours > cohort.window_hours
+    if readmission or cohort.window == "last":
+        yield from _survival(stays, database, stays["outtime"], "ICU discharge")
+    else:
+        yield from _survival(stays, database, window_end(stays, cohort), "the window's end")
     if database.labels == "derived":
-        until = deadline(stays, cohort)
-        followed = until <= stays["followed_until"] if "followed_until" in stays else until.notna()
-        if cohort.count_death and "outcome_known" in stays:
-            followed &= stays["outcome_known"]
-        if not followed[hours > 0].all():
-            yield "Followed to the end of the horizon", followed
+        seen = followed(stays, cohort, database.timeline == "hospital stay")
+        if not seen[whole].all():
+            end = "the end of the horizon" if readmission else "hospital discharge"
+            yield f"Followed to {end}", seen
     for column in ("dbsource", "anchor_year_group"):
         if eras := getattr(cohort, column):
             yield f"{column} {', '.join(eras)}", _in_eras(stays[column], eras)
@@ -101,16 +120,20 @@ def rules(
         yield "Not discharged to a hospice", ~stays["hospice"]
 
 
-def _survival(stays: pd.DataFrame, database: Database) -> Iterator[Rule]:
-    since_date = stays["outtime"] - stays["death_date"]
+def _survival(
+    stays: pd.DataFrame, database: Database, until: "pd.Series[pd.Timestamp]", moment: str
+) -> Iterator[Rule]:
+    since_date = until - stays["death_date"]
+    earlier = since_date >= pd.Timedelta(days=1)
     if "death_time" in database.stays:
-        yield "Alive at ICU discharge", ~(stays["death_time"] <= stays["outtime"])
+        yield f"Alive at {moment}", ~(stays["death_time"] <= until)
         if "death_date" in database.stays:
-            earlier = since_date >= pd.Timedelta(days=1)
-            yield "No date of death before the day of ICU discharge", ~earlier
+            yield f"No date of death before the day of {moment}", ~earlier
     elif "death_date" in database.stays:
         # With dates alone, a death in the ICU looks like one on the day of discharge.
-        yield "Alive after the day of ICU discharge", ~(since_date >= pd.Timedelta(0))
+        on_leaving = (since_date >= pd.Timedelta(0)) & (until >= stays["known_outtime"])
+        when = "after the day of" if moment == "ICU discharge" else "at"
+        yield f"Alive {when} {moment}", ~(earlier | on_leaving)
 
 
 def _in_eras(column: "pd.Series[str]", eras: tuple[str, ...]) -> "pd.Series[bool]":

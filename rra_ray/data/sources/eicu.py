@@ -23,8 +23,9 @@ _PATIENT_COLUMNS = (
 )
 _OPTIONAL_COLUMNS = (
     *("unittype", "hospitalid", "unitdischargelocation", "hospitaldischargelocation"),
-    "hospitaldischargeyear",
+    *("hospitaldischargeyear", "unitadmitsource"),
 )
+_PROCEDURE_AREAS = ("operating room", "recovery room", "pacu")
 _LONGEST_MOVE = np.timedelta64(1, "h")
 _SHORTEST_STAY = np.timedelta64(30, "m")
 """In the demo, bookkeeping that looks like a return lasts up to 12 minutes, and real ones 45."""
@@ -96,7 +97,7 @@ def read_eicu(path: Path, cohort: Cohort) -> Database:
         stays=stays,
         static=(AGE, SEX, ETHNICITY),
         subgroups=tuple(stays.filter(["unit", "hospital"]).columns),
-        diagnoses=_diagnoses(folder, cohort),
+        diagnoses=_diagnoses(folder, units, cohort),
         variables=tables.variables,
         event_tables=tables.open,
         review=tables.review,
@@ -159,16 +160,21 @@ def _unit_stays(folder: Folder) -> pd.DataFrame:
     for name, column in (("unit", "unittype"), ("hospital", "hospitalid")):
         if column in rows:
             stays[name] = rows.text(column)
+    if "unitadmitsource" in rows:
+        stays["from_procedure"] = rows.text("unitadmitsource").str.lower().isin(_PROCEDURE_AREAS)
     if "hospitaldischargeyear" in rows:
         stays["discharge_year"] = rows.numbers("hospitaldischargeyear")
     return one_row_each(stays, "stay_id", rows, _STAY)
 
 
-def _diagnoses(folder: Folder, cohort: Cohort) -> pd.DataFrame | None:
+def _diagnoses(folder: Folder, units: pd.DataFrame, cohort: Cohort) -> pd.DataFrame | None:
     if not (folder.find("diagnosis") or cohort.diagnoses or cohort.exclude_diagnoses):
         return None
-    rows = folder.open("diagnosis", [_STAY, "icd9code"]).read()
+    rows = folder.open("diagnosis", [_STAY, "icd9code"], ["diagnosisoffset"]).read()
     listed = pd.DataFrame({"stay_id": rows.ids(_STAY), "code": rows.text("icd9code")})
+    if cohort.window == "first" and "diagnosisoffset" in rows:
+        entry = units.set_index("stay_id")["intime"].reindex(listed["stay_id"]).to_numpy()
+        listed["time"] = entry + (rows.numbers("diagnosisoffset") * 60).astype("timedelta64[s]")
     listed = listed.drop_duplicates()
     diagnoses = listed.assign(code=listed["code"].str.split(",")).explode("code", ignore_index=True)
     codes = diagnoses["code"].astype("str").str.strip()

@@ -55,6 +55,8 @@ def read_mimic(path: Path, cohort: Cohort, version: int) -> Database:
         stays = stays[~stays["newborn"]].copy()
         flow.append(("Not a newborn's admission", len(stays)))
     stays["timeline"] = stays["patient_id"]
+    if cohort.exclude_procedure_returns:
+        stays["from_procedure"] = _from_procedure(folder, stays)
     if version == 3:
         stays["age"] = demographics.age_at(stays["intime"], stays["birth_date"])
     else:
@@ -81,6 +83,11 @@ def _check_cohort(cohort: Cohort, version: int) -> None:
         raise UserError(
             "MIMIC-III comes with stays up to 24 hours apart already joined, so "
             "`merge_stays: false` cannot apply; remove it."
+        )
+    if version == 3 and cohort.exclude_procedure_returns:
+        raise UserError(
+            "MIMIC-III does not name the places outside its ICUs, so exclude_procedure_returns "
+            "cannot apply; remove it."
         )
     carevue = {era.lower() for era in cohort.dbsource or ()} == {"carevue"}
     name = "MIMIC-IV" if version == 4 else "MIMIC-III's CareVue era" if carevue else "MIMIC-III"
@@ -169,6 +176,23 @@ def _died_in_hospital(stays: pd.DataFrame) -> "pd.Series[bool]":
         died |= stays["death_date"] < stays["hospital_discharge"].dt.normalize()
         died |= stays["death_time"] <= stays["hospital_discharge"]
     return died
+
+
+def _from_procedure(folder: Folder, stays: pd.DataFrame) -> "pd.Series[bool]":
+    """MIMIC-IV's transfers name no operating room, only the recovery room that follows it."""
+    rows = folder.open("transfers", ["hadm_id", "careunit", "intime"]).read()
+    rows = rows.where(rows.filled("hadm_id") & rows.filled("intime"))
+    places = pd.DataFrame({"admission_id": rows.ids("hadm_id"), "intime": rows.times("intime")})
+    places["place"] = rows.text("careunit").str.upper()
+    entries = stays[["admission_id", "intime"]].dropna().sort_values("intime")
+    before = pd.merge_asof(
+        entries,
+        places.sort_values(["intime", "place"]),
+        on="intime",
+        by="admission_id",
+        allow_exact_matches=False,
+    )
+    return before["place"].set_axis(entries.index).reindex(stays.index).isin(["PACU"])
 
 
 def _patients(folder: Folder, version: int) -> pd.DataFrame:

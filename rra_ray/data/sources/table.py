@@ -37,11 +37,12 @@ _IDS = ("stay_id", "patient_id", "admission_id")
 _OUTCOMES = (
     *("label", "death_time", "death_date", "died_in_hospital", "hospital_discharge", "hospice"),
 )
-_SWITCHES = ("died_in_hospital", "elective", "hospice")
+_SWITCHES = ("died_in_hospital", "elective", "from_procedure", "hospice")
 _OLDEST = 320
 """Exports that follow MIMIC-III write an age over 89 as about 300."""
 _WORKING_COLUMNS = (
     *("timeline", "whole_id", "merge_gap", "followed_until", "outcome_known", "utc_offset"),
+    "known_outtime",
 )
 
 
@@ -53,7 +54,7 @@ def read_table(path: Path, cohort: Cohort) -> Database:
     roles = {
         role: column
         for role, column in own.roles.items()
-        if role != "label" or mapping.labels == "supplied"
+        if role != "label" or (mapping.labels == "supplied" and not cohort.labels)
     }
     outcomes = {column_key(own.roles[role]) for role in _OUTCOMES if role in own.roles}
     for column in own.covariates:
@@ -67,9 +68,14 @@ def read_table(path: Path, cohort: Cohort) -> Database:
     taken = {*RESERVED_COLUMNS, *_WORKING_COLUMNS, *type(own).model_fields, *variables}
     # Unless it is mapped, the hospital may be a column of the user's own.
     taken -= set() if own.hospital else {"hospital"}
+    to_score = mapping.labels == "none" and not cohort.labels
     own_columns, covariates = read_own_columns(
-        rows, own.covariates, own.subgroups, taken, to_score=mapping.labels == "none"
+        rows, own.covariates, own.subgroups, taken, to_score=to_score
     )
+    if cohort.outcome == "mortality" and own.died_in_hospital and not own.hospital_discharge:
+        # Where the column says no for some, a blank may be a patient who is still in hospital.
+        died = rows.flags(own.died_in_hospital)
+        stays["outcome_known"] = ~np.isnan(died) | (0 not in died)
     stays = one_row_each(stays.join(own_columns), "stay_id", rows, own.stay_id)
     if mapping.transfer_minutes != "never":
         # Whatever the labels, so that a model scores stays like those it was trained on.
