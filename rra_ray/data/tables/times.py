@@ -20,11 +20,12 @@ from rra_ray.data.tables.cells import is_blank, refuse_first, settle
 
 Times = NDArray[np.datetime64]
 
-_STAMP = (
-    r"(?i)^(?P<date>.+?)(?:(?:T|,? +|:)(?P<hour>[01]?\d|2[0-4]):(?P<minute>[0-5]\d)"
-    r"(?::(?P<second>[0-5]\d)(?:[.,]\d+)?)?[\s\pZ]*(?P<half>[ap])?(?:\.?m\.?)? *"
-    r"(?P<zone>Z|UTC|GMT)?(?:(?P<sign>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?)?$"
+# Only cuts a cell into its parts, which strptime then reads.
+_PARTS = (
+    r"^(?P<date>.+?)(?:(?:T|,? +|:)(?P<clock>(?:[01]?\d|2[0-4]):[0-5]\d(?::[0-5]\d(?:[.,]\d+)?)?)"
+    r"[\s\pZ]*(?P<half>[AP])?(?:\.?M\.?)? *(?P<zone>(?:Z|UTC|GMT)?(?:[-+]\d\d:?(?:[0-5]\d)?)?))?$"
 )
+_HOUR = 3600
 _NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%Y %b %d")
 _ORDERS = {
     "day_first": ("%d %m %Y", "%d %m %y"),
@@ -115,18 +116,9 @@ class TimeParser:
         with suppress(pa.ArrowInvalid):
             iso = np.array(text.cast(pa.timestamp("us"))).astype("datetime64[s]")
             return iso, np.full(len(text), np.nan)
-        stamp = pc.extract_regex(text, _STAMP)
-
-        def word(name: str) -> pa.StringArray:
-            return pc.utf8_lower(pc.struct_field(stamp, name)).fill_null("")
-
-        def holds(name: str, value: str) -> NDArray[np.bool_]:
-            return np.array(pc.equal(word(name), value))
-
-        def number(name: str) -> Floats:
-            return np.array(pc.utf8_lpad(word(name), 1, "0").cast(pa.float64()))
-
-        dates = word("date").dictionary_encode()
+        parts = pc.extract_regex(pc.utf8_upper(text), _PARTS).flatten()
+        date, clock, half, zone = (part.fill_null("") for part in parts)
+        dates = pc.utf8_lower(date).dictionary_encode()
         distinct, which = dates.dictionary.to_pylist(), np.array(dates.indices)
         days = {
             order: np.array([_midnight(date, order, self._short_year) for date in distinct])[which]
@@ -137,16 +129,26 @@ class TimeParser:
             np.isnan(midnight) & np.array(text.is_valid()),
             "is not a date that can be read; write it like 2024-01-31 14:30",
         )
-        hour = number("hour")
-        # Some programs mean 24:30 as the start of the day, and others as its end.
-        late = (hour == 24) & (number("minute") + number("second") > 0)
-        refuse_first(late | (holds("half", "a") & (hour > 12)), "is not a time of day")
-        hour = np.where(holds("half", ""), hour, hour % 12 + 12 * holds("half", "p"))
-        seconds = midnight + (hour * 60 + number("minute")) * 60 + number("second")
-        offset = (number("zone_hour") * 60 + number("zone_minute")) * 60
-        offset[holds("sign", "-")] *= -1
-        offset[holds("zone", "") & holds("sign", "")] = np.nan
-        return seconds.astype("datetime64[s]"), offset
+        offset = -_seconds(pc.replace_substring_regex(zone, "[A-Z:]", ""), "%z")
+        offset[np.array(pc.utf8_is_alpha(zone))] = 0
+        return (midnight + _time_of_day(clock, half)).astype("datetime64[s]"), offset
+
+
+def _time_of_day(clock: pa.StringArray, half: pa.StringArray) -> Floats:
+    clock = pc.replace_substring_regex(clock, "[.,].*", "")
+    seconds = np.fmax(_seconds(clock, "%H:%M:%S"), _seconds(clock, "%H:%M"))
+    seconds[np.array(pc.equal(clock, ""))] = 0
+    # 24:30 stays unread: some programs mean the start of the day by it, and others its end.
+    seconds[np.array(pc.is_in(clock, pa.array(["24:00", "24:00:00"])))] = 24 * _HOUR
+    am, pm = (np.array(pc.equal(half, letter)) for letter in "AP")
+    refuse_first(np.isnan(seconds) | (am & (seconds >= 13 * _HOUR)), "is not a time of day")
+    return np.where(am | pm, seconds % (12 * _HOUR) + 12 * _HOUR * pm, seconds)
+
+
+def _seconds(text: pa.StringArray, layout: str) -> Floats:
+    """From the midnight that strptime assumes, or NaN."""
+    times = np.array(pc.strptime(text, layout, "s", error_is_null=True))
+    return np.asarray((times - np.datetime64("1900-01-01")) / np.timedelta64(1, "s"))
 
 
 @lru_cache(maxsize=200_000)
