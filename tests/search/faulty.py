@@ -22,7 +22,7 @@ class Faulty(nn.Module):
         super().__init__()
         self.fault, self.linear = fault, nn.Linear(layout.series_width, 1)
         self.after, self.rank, self.once = steps, rank, once and Path(once)
-        self.register_buffer("steps", torch.zeros(()))
+        self.steps = 0  # A buffer that changed would keep DDP from splitting its batches.
 
     def forward(self, inputs):
         if self.training and "ray::" in psutil.Process().cmdline()[0]:
