@@ -15,11 +15,12 @@ from rra_ray.analysis.overlap import find_overlap, why_not_external
 from rra_ray.config.space import slug
 from rra_ray.data.dataset import Dataset
 from rra_ray.data.folds import INDEX_COLUMNS
+from rra_ray.data.tables.file import TableLike, locate_table
 from rra_ray.errors import UserError
 from rra_ray.parquet import parquet_bytes
 from rra_ray.stats.evidence import Stays
 from rra_ray.stats.intervals import MIN_PATIENTS
-from rra_ray.storage import local_path, write_atomically
+from rra_ray.storage import write_atomically
 from rra_ray.study.compatibility import check_compatible
 from rra_ray.study.headline import name_headline
 from rra_ray.study.held_out import TEST, HeldOut, Record
@@ -43,7 +44,7 @@ class _Target:
 def score_held_out(
     study: Study,
     dataset: Dataset | None,
-    scores: str | Path | None,
+    scores: TableLike | None,
     headline: bool,
     check_lock: CheckLock,
 ) -> HeldOut:
@@ -55,7 +56,8 @@ def score_held_out(
     _check_classes(target)
     if headline:
         _check_verdict(target)
-    _score(study, target, _outside_scores(target, scores) if scores else None, headline, check_lock)
+    outside = None if scores is None else _outside_scores(target, scores)
+    _score(study, target, outside, headline, check_lock)
     return target.files
 
 
@@ -117,13 +119,14 @@ def _check_verdict(target: _Target) -> None:
         )
 
 
-def _outside_scores(target: _Target, place: str | Path) -> pd.DataFrame:
+def _outside_scores(target: _Target, table: TableLike) -> pd.DataFrame:
     """They take the place of all that were given earlier."""
-    if str(place).lower() == "none":
+    if isinstance(table, str | Path) and str(table).lower() == "none":
         return pd.DataFrame()
     known = target.dataset.read(columns=["stay_id"])["stay_id"].to_pandas()
+    needed = target.stays["stay_id"].to_pandas()
     taken = {*target.files.study.space.variants, FINAL_MODEL}
-    return read_scores(local_path(place), known, target.stays["stay_id"].to_pandas(), taken)
+    return read_scores(locate_table(table, "scores"), known, needed, taken)
 
 
 def _score(

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from rra_ray.config.frame import Frame
 from rra_ray.data.tables.file import TableFile
 from rra_ray.data.tables.header import column_key
 from rra_ray.data.tables.ids import Ids
@@ -16,7 +17,7 @@ _NAMELESS = {"risk", "score"}
 
 
 def read_scores(
-    path: Path, known: "pd.Series[str]", needed: "pd.Series[str]", taken: Collection[str]
+    path: Path | Frame, known: "pd.Series[str]", needed: "pd.Series[str]", taken: Collection[str]
 ) -> pd.DataFrame:
     """A column a score, indexed by the `known` stay ids. Every `needed` stay must have each."""
     header = TableFile(path, ["stay_id"]).header.names
@@ -28,7 +29,7 @@ def read_scores(
     places = Ids(known).find(rows, "stay_id")
     scores = pd.DataFrame(index=pd.Index(known, name="stay_id"))
     for column in columns:
-        nameless = len(columns) == 1 and column_key(column) in _NAMELESS
+        nameless = isinstance(path, Path) and len(columns) == 1 and column_key(column) in _NAMELESS
         name = path.name.partition(".")[0] if nameless else column.strip()
         if name in taken or name == "stay_id":
             raise UserError(f"{path}: {name!r} already names a model of the study; rename it.")

@@ -1,18 +1,17 @@
 """`evaluate`: score the test split, or another dataset, with the models that the search chose."""
 
-from pathlib import Path
-
 from rra_ray.analysis.evaluation import score_held_out
 from rra_ray.analysis.findings import Findings, held_out_findings
 from rra_ray.commands.opening import DatasetLike, StudyLike, open_dataset
 from rra_ray.commands.updating import updating
+from rra_ray.data.tables.file import TableLike
 
 
 def evaluate(
     study: StudyLike,
     data: DatasetLike | None = None,
     *,
-    scores: str | Path | None = None,
+    scores: TableLike | None = None,
     headline: bool = False,
     trust_code: bool = False,
 ) -> Findings:

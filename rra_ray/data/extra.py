@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from rra_ray.config.frame import Frame
 from rra_ray.data.channels import RESERVED_CHANNELS
 from rra_ray.data.database import one_row_each
 from rra_ray.data.draft import RESERVED_COLUMNS, Draft, Part
@@ -17,7 +18,7 @@ from rra_ray.errors import UserError
 class Extra:
     """Read before the source is, so that a fault in this small file costs no long scan."""
 
-    def __init__(self, path: Path, covariates: Sequence[str]) -> None:
+    def __init__(self, path: Path | Frame, covariates: Sequence[str]) -> None:
         self._path = path
         header = TableFile(path, ["stay_id", *covariates]).header
         names = [

@@ -7,7 +7,8 @@ from rra_ray.data.tables.file import TableFile
 from rra_ray.errors import UserError
 
 # A plain CSV beside its .gz may be half unpacked, and only the .gz has a checksum.
-_SUFFIXES = (".parquet", ".csv.gz", ".csv")
+# A bare name is a folder of Parquet parts.
+_SUFFIXES = (".parquet", ".csv.gz", ".csv", "")
 _MODULES = ("core", "hosp", "icu")
 
 
@@ -21,7 +22,6 @@ class Folder:
             file.name.lower(): file
             for folder in [path, *sorted(modules)]
             for file in folder.glob("*")
-            if file.is_file()
         }
 
     def find(self, table: str) -> Path | None:

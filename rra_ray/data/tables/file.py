@@ -1,4 +1,4 @@
-"""One table on disk, streamed in batches: CSV, gzipped CSV or Parquet."""
+"""One table, streamed in batches: CSV, gzipped CSV, Parquet, a folder of its parts, or a frame."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping
@@ -8,29 +8,38 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as csv
-import pyarrow.parquet as pq
 from isal import igzip, isal_zlib
 
+from rra_ray.config.frame import Frame, file_or_frame
 from rra_ray.config.table import Spelling
 from rra_ray.data.progress import Progress, silent
 from rra_ray.data.tables.header import OPENING_BYTES, Header, find_header
 from rra_ray.data.tables.numbers import NumberParser
 from rra_ray.data.tables.rows import Reading, Rows
 from rra_ray.data.tables.times import TimeParser
+from rra_ray.data.tables.typed import FrameTable, ParquetTable
 from rra_ray.errors import UserError
+from rra_ray.storage import local_path
 
+TableLike = str | Path | pd.DataFrame | pa.Table
 _BLOCK_BYTES = 8_000_000
-_BATCH_ROWS = 250_000
-_PLAIN_TYPES = {
-    pa.string_view(): pa.string(),
-    pa.binary_view(): pa.binary(),
-    pa.float16(): pa.float32(),
-}
 _Batch = tuple[pa.RecordBatch, float]
 """Rows, and the share of the file that has been read."""
+
+
+def locate_table(table: Any, role: str, folder: Path | None = None) -> Path | Frame:
+    """What a user gave for a table, as a TableFile takes it. A path may be relative to `folder`."""
+    try:
+        given = file_or_frame(table, role)
+    except ValueError as error:
+        raise UserError(f"{role}: {error}") from None
+    if isinstance(given, Frame):
+        return given
+    return local_path(folder / Path(given).expanduser() if folder else given)
 
 
 class TableFile:
@@ -38,21 +47,19 @@ class TableFile:
 
     def __init__(
         self,
-        path: Path,
+        path: Path | Frame,
         columns: Collection[str],
         optional: Collection[str] = (),
         spelling: Spelling | None = None,
         recode: Mapping[str, Mapping[str, str]] | None = None,
         machine_written: bool = False,
     ) -> None:
-        if path.is_dir():
-            raise UserError(f"{path} is a folder; join its parts into one CSV or Parquet file.")
-        if not path.is_file():
+        if isinstance(path, Path) and not (path.is_file() or path.is_dir()):
             raise UserError(f"There is no file {path}.")
         self.path = path
         self._machine_written = machine_written
-        self._is_parquet = path.suffix.lower() in (".parquet", ".pq")
         with self._blaming_file():
+            self._source = _open(path)
             self.header = self._read_header(columns)
         self.columns = self.header.locate(path, columns, optional)
         spelling = spelling or Spelling()
@@ -67,10 +74,12 @@ class TableFile:
 
     def scan(self, progress: Progress = silent) -> Iterator[Rows]:
         first_row = self.header.row + 1
-        step, size = f"Reading {self.path.name}", self.path.stat().st_size
+        step, source = f"Reading {self.path.name}", self._source
+        size = source.stat().st_size if isinstance(source, Path) else source.rows
+        batches = self._csv(source) if isinstance(source, Path) else self._typed(source)
         progress(step, 0, size)
         with self._blaming_file():
-            for batch, share in _one_ahead(self._parquet() if self._is_parquet else self._csv()):
+            for batch, share in _one_ahead(batches):
                 yield Rows(self.reading, batch, first_row)
                 first_row += len(batch)
                 progress(step, int(share * size), size)
@@ -78,15 +87,18 @@ class TableFile:
 
     def read(self) -> Rows:
         """The whole table, less its empty rows."""
-        batches = [rows.cells for rows in self.scan()]
-        nothing = pa.record_batch({name: pa.array([], pa.string()) for name in self.columns})
-        rows = Rows(self.reading, pa.concat_batches(batches or [nothing]), self.header.row + 1)
+        rows = self.read_all()
         return rows.where(np.logical_or.reduce([rows.filled(name) for name in self.columns]))
 
+    def read_all(self) -> Rows:
+        batches = [rows.cells for rows in self.scan()]
+        nothing = pa.record_batch({name: pa.array([], pa.string()) for name in self.columns})
+        return Rows(self.reading, pa.concat_batches(batches or [nothing]), self.header.row + 1)
+
     def _read_header(self, columns: Collection[str]) -> Header:
-        if self._is_parquet:
-            return Header(pq.read_schema(self.path).names)
-        with self.path.open("rb") as raw:
+        if not isinstance(source := self._source, Path):
+            return Header(source.names, row=-1 if isinstance(source, FrameTable) else 0)
+        with source.open("rb") as raw:
             opening = self._inflated(raw).read(OPENING_BYTES)
         if b"\0" in opening:
             raise UserError(f"{self.path} is not UTF-8 text; save it as CSV UTF-8 or as Parquet.")
@@ -95,32 +107,22 @@ class TableFile:
         return find_header(opening.decode("utf-8-sig", errors="replace"), columns)
 
     def _inflated(self, raw: IO[bytes]) -> Any:
-        if self.path.suffix.lower() == ".gz":
+        if self.path.name.lower().endswith(".gz"):
             return igzip.IGzipFile(fileobj=raw)  # type: ignore[no-untyped-call]
         return raw
 
-    def _parquet(self) -> Iterator[_Batch]:
+    def _typed(self, table: ParquetTable | FrameTable) -> Iterator[_Batch]:
         names = [self.header.names[self.header.position(name)] for name in self.columns]
         done = 0
-        with pq.ParquetFile(self.path, pre_buffer=False, buffer_size=_BLOCK_BYTES) as file:
-            for batch in file.iter_batches(_BATCH_ROWS, columns=list(set(names))):
-                done += len(batch)
-                columns = [self._plain(name, batch[name]) for name in names]
-                yield pa.record_batch(columns, self.columns), done / file.metadata.num_rows
+        for columns in table.batches(names):
+            done += len(columns[0])
+            yield pa.record_batch(columns, self.columns), done / table.rows
 
-    def _plain(self, name: str, cells: pa.Array) -> pa.Array:
-        """In a type that Arrow's functions take."""
-        if pa.types.is_nested(cells.type) or isinstance(cells, pa.ExtensionArray):
-            raise UserError(f"{self.path}: {name} holds {cells.type}; save it as text or numbers.")
-        if pa.types.is_dictionary(cells.type):
-            cells = cells.dictionary_decode()
-        return cells.cast(_PLAIN_TYPES.get(cells.type, cells.type))
-
-    def _csv(self) -> Iterator[_Batch]:
+    def _csv(self, path: Path) -> Iterator[_Batch]:
         numbered = [str(position) for position in range(len(self.header.names))]
         wanted = [str(self.header.position(name)) for name in self.columns]
-        size = self.path.stat().st_size
-        with self.path.open("rb") as raw:
+        size = path.stat().st_size
+        with path.open("rb") as raw:
             reader = csv.open_csv(
                 self._inflated(raw),
                 # Arrow inflates on a second thread regardless, and numbers rows only this way.
@@ -187,6 +189,15 @@ class TableFile:
                     f"the limit of {_BLOCK_BYTES:,} bytes."
                 ) from None
             raise UserError(f"{self.path} is damaged or cut short ({error}).") from None
+
+
+def _open(path: Path | Frame) -> Path | ParquetTable | FrameTable:
+    """A CSV file stays a path."""
+    if isinstance(path, Frame):
+        return FrameTable(path)
+    return (
+        ParquetTable(path) if path.is_dir() or path.suffix.lower() in (".parquet", ".pq") else path
+    )
 
 
 def _one_ahead(batches: Iterator[_Batch]) -> Iterator[_Batch]:

@@ -5,7 +5,6 @@ import re
 import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from rra_ray.errors import UserError, nearest
 
@@ -18,14 +17,14 @@ class Header:
     names: Sequence[str]
     delimiter: str = ","
     row: int = 0
-    """Its row in the file, counted from 1; Parquet has none."""
+    """Its row in the file, counted from 1. It is 0 for Parquet, and -1 for a frame, as in iloc."""
 
-    def locate(self, path: Path, wanted: Collection[str], optional: Collection[str]) -> list[str]:
+    def locate(self, path: object, wanted: Collection[str], optional: Collection[str]) -> list[str]:
         """The wanted and optional columns that are present, each exactly once."""
         keys = [column_key(name) for name in self.names]
         if missing := [name for name in wanted if column_key(name) not in keys]:
             advice = nearest(missing[0], self.names)
-            if self.row and len(missing) == len(wanted):
+            if self.row > 0 and len(missing) == len(wanted):
                 advice += (
                     f" A header must follow at most {MAX_TITLE_LINES} lines of title, and end "
                     f"within {OPENING_BYTES:,} bytes."

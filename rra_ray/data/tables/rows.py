@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from rra_ray.config.concept import MAX_NUMBER
+from rra_ray.config.frame import Frame
 from rra_ray.data.channels import Floats
 from rra_ray.data.tables.cells import BLANK_TEXTS, BLANKS, CellError, is_blank, refuse_first
 from rra_ray.data.tables.numbers import NumberParser
@@ -39,7 +40,7 @@ def fold(texts: Sequence[str] | pa.StringArray) -> pa.StringArray:
 class Reading:
     """How the cells of one file are read."""
 
-    path: Path
+    path: Path | Frame
     numbers: NumberParser
     times: TimeParser
     recode: Mapping[str, Mapping[str, str]]
