@@ -90,6 +90,8 @@ class Scaler(nn.Module):
         self.static = ColumnScaler([range(len(f.categories)) for f in columns.static])
         self.series = ColumnScaler([c.levels for c in columns.channels if inputs.chart])
         mask_columns = range(len(columns.channels)) if inputs.masks else ()
+        self.input_of_static = [len(columns.channels) + own for own in self.static.sources]
+        """For each column of `static_BS`: its input, counting channels and then static features."""
         self.layout = Layout(
             hours=columns.hours,
             static_width=len(self.static.sources),

@@ -72,6 +72,11 @@ class RampScaler(nn.Module):
         summaries = len(self.static.sources) + trend_count(self._inputs) * channels
         self.summaries = _Ramps(model.ramps, summaries)
         self.hourly = _Ramps(model.ramps * self._inputs.chart, channels)
+        inputs = [channels + own for own in self.static.sources]
+        self.input_of_static = [
+            *inputs,
+            *[*range(channels)] * trend_count(self._inputs),
+        ] * model.ramps
         self.layout = RampLayout(
             hours=token_count(columns.hours, model.hours_per_token),
             static_width=model.ramps * summaries,

@@ -1,6 +1,7 @@
 """A network together with its scaling: clinical units in, logits out."""
 
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 
 import torch
 from torch import Tensor, nn
@@ -21,7 +22,7 @@ class RiskModel(nn.Module):
     def __init__(self, settings: TrialSettings, schema: Schema) -> None:
         super().__init__()
         check_options(settings.model)
-        self._own_code = bool(settings.model.import_paths)
+        self.own_code = bool(settings.model.import_paths)
         ramps = settings.model.kind == "tandem"
         self.scaler = RampScaler(schema, settings) if ramps else Scaler(schema, settings.inputs)
         self.network = build_module(settings.model.kind, settings.model, self.scaler.layout)
@@ -30,15 +31,19 @@ class RiskModel(nn.Module):
         logits: Tensor = self.network(self.scaler(features))
         return logits.mean(0) if isinstance(self.network, Tandem) else logits
 
-    @torch.no_grad()
-    def risks(self, features: Features[Tensor], rows: Tensor) -> Array:
-        """Scores in fp32 whatever training uses: bf16 would tie thousands of stays."""
+    @contextmanager
+    def scoring(self, *, on_cpu: bool = True) -> Iterator[None]:
+        """In fp32 whatever training uses: bf16 would tie thousands of stays."""
         self.eval()
+        # A user's code may ask torch for its precision, which raises while ours is set.
+        fast = on_cpu and not self.own_code and onednn_is_exact()
+        with torch.no_grad(), onednn_products() if fast else nullcontext():
+            yield
+
+    def risks(self, features: Features[Tensor], rows: Tensor) -> Array:
         logits = torch.empty(len(rows), dtype=torch.float64, device=rows.device)
         size = _SCORING_STAYS[rows.device.type]
-        # A user's code may ask torch for its precision, which raises while ours is set.
-        fast = rows.is_cpu and not self._own_code and onednn_is_exact()
-        with onednn_products() if fast else nullcontext():
+        with self.scoring(on_cpu=rows.is_cpu):
             for start in range(0, len(rows), size):
                 logits[start : start + size] = self(features.take(rows[start : start + size]))
         return logits.sigmoid().cpu().numpy()

@@ -44,9 +44,13 @@ class _TokenNetwork(nn.Module):
         self.emphasis = nn.Parameter(torch.ones(layout.hours, width))
         self.head = _Head(3 * width, settings.dropout)
 
-    def forward(self, series_BTF: Tensor, context_BS: Tensor) -> Tensor:
+    def first_layer(self, series_BTF: Tensor, context_BS: Tensor) -> Tensor:
         context_B1D = (context_BS @ self.context)[:, None]
-        hidden_BTD = functional.silu(self.hidden(series_BTF) + self.position + context_B1D)
+        linear_BTD: Tensor = self.hidden(series_BTF) + self.position + context_B1D
+        return linear_BTD
+
+    def forward(self, linear_BTD: Tensor) -> Tensor:
+        hidden_BTD = functional.silu(linear_BTD)
         pooled = [(hidden_BTD * self.emphasis).mean(1), hidden_BTD.amax(1), hidden_BTD[:, -1]]
         logits_B: Tensor = self.head(torch.cat(pooled, dim=1))
         return logits_B
@@ -67,10 +71,24 @@ class Tandem(nn.Module):
 
     def forward(self, inputs: Inputs) -> Tensor:
         """A row of logits for each network."""
-        logits = [self.trends(_TREND_SCALE * self.static_columns(inputs))]
-        if self.tokens:
-            context_BS = inputs.static_BS.unflatten(1, self._shape)[..., : self._demographics]
-            logits.append(
-                self.tokens(_TOKEN_SCALE * inputs.series_BTF, _TOKEN_SCALE * context_BS.flatten(1))
-            )
-        return torch.stack(logits)
+        return self.later_layers(*self.first_layers(inputs))
+
+    def first_layers(self, inputs: Inputs) -> tuple[Tensor, Tensor | None]:
+        """Linear in the inputs."""
+        trends_BD = self.trends[0](_TREND_SCALE * self.static_columns(inputs))
+        if not self.tokens:
+            return trends_BD, None
+        context_BS = inputs.static_BS.unflatten(1, self._shape)[..., : self._demographics]
+        scaled = _TOKEN_SCALE * inputs.series_BTF, _TOKEN_SCALE * context_BS.flatten(1)
+        return trends_BD, self.tokens.first_layer(*scaled)
+
+    def first_weights(self) -> tuple[Tensor, Tensor]:
+        """Those of `first_layers` on the trends and on the series."""
+        assert self.tokens
+        trends = self.get_parameter("trends.0.weight")
+        return _TREND_SCALE * trends, _TOKEN_SCALE * self.tokens.hidden.weight
+
+    def later_layers(self, trends_BD: Tensor, tokens_BTD: Tensor | None) -> Tensor:
+        _, activation, head = self.trends
+        logits = [head(activation(trends_BD))]
+        return torch.stack([*logits, self.tokens(tokens_BTD)] if self.tokens else logits)

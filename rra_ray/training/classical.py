@@ -70,10 +70,13 @@ class ClassicalLearner:
 class ClassicalPredictor:
     def __init__(self, settings: TrialSettings, schema: Schema, weights: bytes) -> None:
         self._classifier, code_vectors = stored.loads(settings.model.kind, weights)
-        self._summarise = Summariser(settings, schema, code_vectors)
+        self.summarise = Summariser(settings, schema, code_vectors)
 
     def __call__(self, features: Features[Array]) -> Array:
-        return _risks(self._classifier, self._summarise(features))
+        return self.risks(self.summarise(features))
+
+    def risks(self, summaries: Array) -> Array:
+        return _risks(self._classifier, summaries)
 
 
 def training_summariser(settings: TrialSettings, schema: Schema) -> Summariser:

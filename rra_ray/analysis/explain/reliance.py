@@ -1,21 +1,20 @@
 """How a model's predictions change when one input is permuted, or set to its normal value."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from rra_ray.analysis.explain.attention import attention_map
 from rra_ray.analysis.explain.record import Reliance
 from rra_ray.analysis.explain.sample import FoldSample
+from rra_ray.analysis.explain.swaps import pieces, prepare_swaps
 from rra_ray.analysis.findings import Findings
-from rra_ray.data.features import Array, Features, select_columns
+from rra_ray.config.train import TrialSettings
+from rra_ray.data.features import Array, select_columns
 from rra_ray.data.schema import Schema
 from rra_ray.stats.evidence import Evidence, Fit
 from rra_ray.study.scoring import map_on_cores
 
-Change = Callable[[FoldSample], Features[Array]]
 _INTACT = ""
 
 
@@ -23,56 +22,43 @@ def measure_reliance(validation: Findings, variant: str, samples: list[FoldSampl
     study = validation.study
     settings = study.settings(validation.runs[variant][0])
     columns = select_columns(study.manifest.columns, settings.inputs)
+    inputs = [own.name for own in (*columns.channels, *columns.static)]
+    inputs += ["diagnosis codes"] * bool(columns.codes)
+    channels = inputs[: len(columns.channels) * settings.inputs.chart]
 
-    def risks_after(changes: dict[str, Change]) -> dict[str, list[Array]]:
-        def run(change: Change) -> list[Array]:
-            return [sample.predictor(change(sample)) for sample in samples]
+    work = [(own, rows) for own in samples for rows in pieces(len(own.rows), settings)]
+    done = map_on_cores(lambda piece: _risks(*piece, settings, columns), work, settings)
+    ends = np.cumsum([len(sample.rows) for sample in samples])
+    intact, *changed = (np.split(risks, ends[:-1]) for risks in np.hstack(done))
 
-        return dict(zip(changes, map_on_cores(run, changes.values(), settings), strict=True))
-
-    permutations = _permutations(columns)
-    permuted = risks_after({_INTACT: lambda sample: sample.features} | permutations)
     fits = [Fit(sample.rows, fold, 0) for fold, sample in enumerate(samples)]
-    evidence = Evidence(validation.stays, fits, permuted)
-    losses = {name: evidence.difference(_INTACT, name).gap_interval() for name in permutations}
-    ablated = risks_after(
-        {
-            channel.name: partial(_normal, index, channel.normal)
-            for index, channel in enumerate(columns.channels if settings.inputs.chart else ())
-        }
-    )
-    changed = {name: _changed(samples, permuted[_INTACT], own) for name, own in ablated.items()}
+    permuted = dict(zip(inputs, changed, strict=False))
+    evidence = Evidence(validation.stays, fits, {_INTACT: intact} | permuted)
+    losses = {name: evidence.difference(_INTACT, name).gap_interval() for name in inputs}
+    ablated = zip(channels, changed[len(inputs) :], strict=True)
+    shares = {name: _changed(samples, intact, risks) for name, risks in ablated}
     return Reliance(
         variant=variant,
-        stays=sum(len(sample.rows) for sample in samples),
+        stays=int(ends[-1]),
         permutation=dict(sorted(losses.items(), key=lambda item: -item[1].value)),
-        ablation=dict(sorted(changed.items(), key=lambda item: -item[1])),
-        attention=attention_map(samples),
+        ablation=dict(sorted(shares.items(), key=lambda item: -item[1])),
+        attention=attention_map(samples, settings),
     )
 
 
-def _permutations(columns: Schema) -> dict[str, Change]:
-    changes: dict[str, Change] = {}
-    for index, channel in enumerate(columns.channels):
-        changes[channel.name] = partial(_permuted, index, ("values_BTC", "measured_BTC"))
-    for index, feature in enumerate(columns.static):
-        changes[feature.name] = partial(_permuted, index, ("static_BS",))
+def _risks(sample: FoldSample, rows: slice, settings: TrialSettings, columns: Schema) -> Array:
+    """A row for the stays as they are, for each input permuted, and for each channel normal."""
+    features, donors = sample.features.take(rows), sample.donors.take(rows)
+    swaps, channels = prepare_swaps(sample.predictor, settings, features), len(columns.channels)
+    risks = [swaps.intact(), swaps.swapped(donors, channels + len(columns.static))]
     if columns.codes:
-        changes["diagnosis codes"] = lambda own: replace(own.features, codes_BK=own.donors.codes_BK)
-    return changes
-
-
-def _permuted(column: int, parts: tuple[str, ...], sample: FoldSample) -> Features[Array]:
-    features = sample.features.map(np.copy)
-    for part in parts:
-        getattr(features, part)[..., column] = getattr(sample.donors, part)[..., column]
-    return features
-
-
-def _normal(channel: int, normal: float, sample: FoldSample) -> Features[Array]:
-    features = sample.features.map(np.copy)
-    features.values_BTC[..., channel] = normal
-    return features
+        risks.append(swaps.with_codes(donors.codes_BK))
+    if channels and settings.inputs.chart:
+        # Stays keep their masks. Without those, a normal channel is the same in all of them.
+        like = features if settings.inputs.masks else features.take(slice(1))
+        normal = np.full_like(like.values_BTC, [channel.normal for channel in columns.channels])
+        risks.append(swaps.swapped(replace(like, values_BTC=normal), channels))
+    return np.vstack(risks)
 
 
 def _changed(samples: list[FoldSample], before: list[Array], after: list[Array]) -> float:

@@ -10,7 +10,7 @@ from rra_ray.config.train import TrialSettings
 from rra_ray.data.features import Array, Features, select_columns
 from rra_ray.data.schema import Schema
 from rra_ray.models.codes import code_indicators
-from rra_ray.models.trends import trends
+from rra_ray.models.trends import trend_count, trends
 
 _STAYS_IN_CACHE = 512
 
@@ -30,6 +30,25 @@ class Summariser:
         parts = (features.take(slice(start, start + _STAYS_IN_CACHE)) for start in starts)
         return np.concatenate([np.column_stack([*self._blocks(p)]) for p in parts], dtype="f")
 
+    def codes(self, codes_BK: Array) -> Array:
+        """The last columns."""
+        present = code_indicators(torch.tensor(codes_BK), len(self._columns.codes)).numpy()
+        return present if self.code_vectors is None else present @ self.code_vectors
+
+    def input_of_column(self) -> Array:
+        """For the columns before the codes, counting channels and then static features."""
+        channels, chart, masks = self._columns.channels, self._inputs.chart, self._inputs.masks
+        each, static = list(range(len(channels))), enumerate(self._columns.static, len(channels))
+        inputs = [index for index, feature in static for _ in feature.categories or [0]]
+        if self._summary == "trends":
+            return np.array(inputs + each * trend_count(self._inputs))
+        if self._summary == "windows":
+            return np.array(inputs + each * (18 * chart + 4 * masks))
+        numeric = [index for index in each if not channels[index].levels]
+        levels = [index for index in each for _ in channels[index].levels]
+        statistics = numeric * (4 if self._summary == "rich" else 2) + levels
+        return np.array(inputs + statistics * chart + each * masks)
+
     def _blocks(self, features: Features[Array]) -> Iterator[Array]:
         for values_B, feature in zip(features.static_BS.T, self._columns.static, strict=True):
             count = len(feature.categories)
@@ -38,9 +57,8 @@ class Summariser:
             yield trends(features.map(torch.tensor), self._inputs).numpy()
         else:
             yield from self._channel_blocks(features)
-        if codes := len(self._columns.codes):
-            present = code_indicators(torch.tensor(features.codes_BK), codes).numpy()
-            yield present if self.code_vectors is None else present @ self.code_vectors
+        if self._columns.codes:
+            yield self.codes(features.codes_BK)
 
     def _channel_blocks(self, features: Features[Array]) -> Iterator[Array]:
         windows = _windows(self._columns.hours) if self._summary == "windows" else [slice(None)]
