@@ -21,10 +21,11 @@ FUSIONS = ("dsaf", "concat", "saf", "cgrn", "cgrn_sa")
 SEARCH = {"train.lr": {"loguniform": [1e-4, 3e-3]}, "train.batch_size": {"choice": [32, 64]}}
 
 
-def synthetic_study(path, dataset, *, variants=5, trials=20, **model):
-    """Every fourth trial finishes, after 20 epochs. The weights are real but untrained."""
+def synthetic_study(path, dataset, *, variants=5, trials=20, final=True, **model):
+    """Every fourth trial finishes, after 20 epochs. A network's weights are real but untrained."""
     arms = {name: {"model.fusion": name} for name in FUSIONS[:variants]}
-    space = SearchSpace(name="timing", model=model, variants=arms, search=SEARCH, trials=trials)
+    searched = {"variants": arms, "search": SEARCH, "trials": trials} if arms else {}
+    space = SearchSpace(name="timing", model=model, **searched)
     study, rng = (
         write_study(path, describe_study(space, dataset, {}, demo=False), dataset),
         np.random.default_rng(0),
@@ -50,9 +51,10 @@ def synthetic_study(path, dataset, *, variants=5, trials=20, **model):
     for trial in study.best_trials().values():
         job = Job(study.settings(trial.first), study.manifest.columns, 0, plan, folder)
         shard = Shard.load(few, StayIndex(few), job.schema, job.settings.inputs, DistContext())
-        weights = build_learner(job, shard.stay_index.folds(plan)[:1], shard, DistContext()).export(
-            0
-        )
+        learner = build_learner(job, shard.stay_index.folds(plan)[:1], shard, DistContext())
+        if job.settings.model.classical:
+            learner.train_epoch(1, [0])
+        weights = learner.export(0)
         for fold in range(space.folds):
             write_atomically(study.folder(trial.first).weights(fold), weights)
 
@@ -61,7 +63,8 @@ def synthetic_study(path, dataset, *, variants=5, trials=20, **model):
         write_atomically(job.folder.weights(0), weights)
         return 1
 
-    final_fit.build_model(study, retrain)
+    if final:
+        final_fit.build_model(study, retrain)
     return study
 
 
