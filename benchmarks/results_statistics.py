@@ -15,8 +15,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from rra_ray.stats.bootstrap import Bootstrap
-from rra_ray.stats.comparison import compare
-from rra_ray.stats.evidence import Evidence, Fit, Stays
+from rra_ray.stats.evidence import Evidence, Fit, Stays, compare
 
 AUC = 0.71
 PATIENT_SHARE, STAY_SHARE, FIT_SHARE = 0.6, 0.3, 0.1

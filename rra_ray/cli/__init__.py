@@ -5,14 +5,9 @@ from typing import Any
 
 import click
 
-from rra_ray.cli.completion import completion
-from rra_ray.cli.copy import copy
-from rra_ray.cli.evaluate import evaluate
-from rra_ray.cli.explain import explain
-from rra_ray.cli.predict import predict
+from rra_ray.cli.editing import completion, copy, schema
 from rra_ray.cli.prepare import prepare
-from rra_ray.cli.report import report
-from rra_ray.cli.schema import schema
+from rra_ray.cli.results import evaluate, explain, predict, report
 from rra_ray.cli.tune import tune
 from rra_ray.cores import limit_threads
 from rra_ray.errors import UserError, is_out_of_memory

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from rra_ray.data.manifest import Manifest
-from rra_ray.data.progress import Progress
+from rra_ray.data.request import Progress
 
 PAPER_STAYS, PAPER_POSITIVES = 10_008, 1_110
 

@@ -18,7 +18,7 @@ from rich.text import Text
 from rra_ray.search.request import Preview
 from rra_ray.storage import Location
 from rra_ray.study.final_model import read_card
-from rra_ray.study.progress import Status
+from rra_ray.study.plan import Status
 from rra_ray.study.study import Study
 from rra_ray.study.summary import always_no_accuracy, best_trials_table, published_figures
 

@@ -7,7 +7,7 @@ import pandas as pd
 from rra_ray.analysis.prediction import predict_risks
 from rra_ray.commands.opening import DatasetLike, StudyLike, open_dataset, open_study
 from rra_ray.commands.output_files import RISKS
-from rra_ray.study.spreadsheet import csv_text
+from rra_ray.study.tables import csv_text
 
 
 def predict(

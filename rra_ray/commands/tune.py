@@ -20,15 +20,14 @@ from rra_ray.data.dataset import Dataset
 from rra_ray.data.features import select_columns
 from rra_ray.data.folds import FoldPlan, StayIndex, read_index
 from rra_ray.errors import UserError, nearest
-from rra_ray.search.address import resolve_address
 from rra_ray.search.driver_process import run_driver
+from rra_ray.search.environment import resolve_address
 from rra_ray.search.request import Preview, Request
 from rra_ray.storage import locate
 from rra_ray.study import final_model, identity
 from rra_ray.study.events import refresh_events
 from rra_ray.study.lock import CheckLock
-from rra_ray.study.plan import next_runs
-from rra_ray.study.progress import Status
+from rra_ray.study.plan import Status, next_runs
 from rra_ray.study.repair import reopen_damaged
 from rra_ray.study.study import Study, StudyFile
 from rra_ray.study.tables import write_tables

@@ -10,7 +10,7 @@ from rra_ray.data.channels import Floats
 from rra_ray.data.grid import HourlyGrid, Integers
 from rra_ray.data.held import COPY_SECONDS, UNREVISED, HeldReadings
 from rra_ray.data.items import Item, ItemNames, Meanings
-from rra_ray.data.progress import Progress
+from rra_ray.data.request import Progress
 from rra_ray.data.tables.file import TableFile
 from rra_ray.data.tables.ids import BLANK
 from rra_ray.data.tables.rows import Rows

@@ -13,8 +13,7 @@ from rra_ray.data.dataset import Dataset
 from rra_ray.data.destination import replacing, uploading
 from rra_ray.data.draft import Draft
 from rra_ray.data.extra import Extra
-from rra_ray.data.progress import Progress, silent
-from rra_ray.data.request import Request
+from rra_ray.data.request import Progress, Request, silent
 from rra_ray.data.sources.registry import SOURCES
 from rra_ray.data.split import divide_draft
 from rra_ray.data.writer import write_dataset

@@ -1,5 +1,6 @@
-"""What the user asked of `prepare`."""
+"""What the user asked of `prepare`, and how a long step tells its caller where it is."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -8,9 +9,15 @@ from pydantic import Field, NonNegativeInt, model_validator
 from rra_ray.config.base import Names
 from rra_ray.config.cohort import AnyCase, ChannelNames, LabelChoice, WindowHours
 from rra_ray.config.split import SplitChoice
-from rra_ray.data.progress import Progress, silent
 from rra_ray.data.sources.registry import SOURCES
 from rra_ray.errors import nearest
+
+Progress = Callable[[str, int, int], None]
+"""Called with the name of a step, the amount done and the whole amount."""
+
+
+def silent(step: str, done: int, total: int) -> None:
+    """Report to nobody."""
 
 
 class Request(SplitChoice, LabelChoice):

@@ -6,13 +6,12 @@ from torch import Tensor, nn
 
 from rra_ray.config.model import ModelSettings
 from rra_ray.models.codes import StaticColumns
-from rra_ray.models.embedding import ChannelEmbedding
 from rra_ray.models.fusion import build_fusion
 from rra_ray.models.inputs import Inputs, Layout
 from rra_ray.models.precision import no_autocast
 from rra_ray.models.repeats import Repeats
 from rra_ray.models.static import build_static
-from rra_ray.models.temporal import build_temporal
+from rra_ray.models.temporal import ChannelEmbedding, build_temporal
 from rra_ray.models.tokens import pool_hours, token_count
 from rra_ray.models.transformer import Transformer
 

@@ -1,4 +1,4 @@
-"""Temporal encoders: from each channel's embedded hours (C x B x T x D) to a token (C x B x D)."""
+"""Each channel's embedded hours (C x B x T x D), and their encoders to a token (C x B x D)."""
 
 import torch
 from torch import Tensor, nn
@@ -10,6 +10,26 @@ from rra_ray.models.convolution import Convolution
 from rra_ray.models.inputs import Layout
 from rra_ray.models.recurrent import ChannelGRU, FusedRecurrence
 from rra_ray.models.transformer import Transformer
+from rra_ray.models.weights import linear_weights
+
+
+class ChannelEmbedding(nn.Module):
+    owns_CF1: Tensor
+
+    def __init__(self, layout: Layout, width: int) -> None:
+        super().__init__()
+        channel_F = torch.tensor(layout.channel_of_column)
+        owns_CF1 = (torch.arange(len(layout.channels))[:, None] == channel_F).float()[..., None]
+        fan_in_C1 = owns_CF1.sum(1)
+        self.register_buffer("owns_CF1", owns_CF1, persistent=False)
+        self.weight = linear_weights(len(channel_F), width, fan_in=fan_in_C1[channel_F])
+        self.bias = linear_weights(len(fan_in_C1), width, fan_in=fan_in_C1)
+
+    def forward(self, series_BTF: Tensor) -> Tensor:
+        """Returns C x B x T x D."""
+        rows = series_BTF.flatten(0, 1).expand(len(self.bias), -1, -1)
+        embedded = torch.baddbmm(self.bias[:, None], rows, self.owns_CF1 * self.weight)
+        return embedded.relu_().view(len(self.bias), *series_BTF.shape[:2], -1)
 
 
 class LastHour(nn.Module):

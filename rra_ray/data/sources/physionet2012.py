@@ -14,8 +14,7 @@ from rra_ray.data.demographics import AGE, MAX_AGE, SEX
 from rra_ray.data.draft import Draft
 from rra_ray.data.grid import HourlyGrid, Window
 from rra_ray.data.manifest import FlowStep
-from rra_ray.data.progress import Progress
-from rra_ray.data.request import Request
+from rra_ray.data.request import Progress, Request
 from rra_ray.data.sources.physionet_release import download, find_sets, read_records
 from rra_ray.errors import UserError
 

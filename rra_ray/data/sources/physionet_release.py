@@ -8,7 +8,7 @@ from http.client import HTTPException
 from pathlib import Path, PurePosixPath
 from urllib.request import urlopen
 
-from rra_ray.data.progress import Progress
+from rra_ray.data.request import Progress
 from rra_ray.errors import UserError
 
 RELEASE_URL = "https://physionet.org/files/challenge-2012/1.0.0"

@@ -16,7 +16,7 @@ from isal import igzip, isal_zlib
 
 from rra_ray.config.frame import Frame, file_or_frame
 from rra_ray.config.table import Spelling
-from rra_ray.data.progress import Progress, silent
+from rra_ray.data.request import Progress, silent
 from rra_ray.data.tables.header import OPENING_BYTES, Header, find_header
 from rra_ray.data.tables.numbers import NumberParser
 from rra_ray.data.tables.rows import Reading, Rows
