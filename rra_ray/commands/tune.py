@@ -12,7 +12,7 @@ from threading import Thread
 from typing import Any, TypedDict, Unpack
 
 from rra_ray.analysis.damaged_results import set_aside_damaged
-from rra_ray.commands.updating import updating_folder
+from rra_ray.commands.opening import updating_folder
 from rra_ray.config.own_files import own_file_hashes, watch_code_vectors
 from rra_ray.config.space import SearchSpace
 from rra_ray.config.space_file import LoadedSpace, load_space

@@ -16,13 +16,11 @@ from pydantic import (
     model_validator,
 )
 
-from rra_ray.config.base import Settings
+from rra_ray.config.base import Settings, flatten, replaced
 from rra_ray.config.distribution import Distribution, deal
-from rra_ray.config.dotted import flatten, replaced
-from rra_ray.config.inputs import InputSettings
 from rra_ray.config.model import ModelSettings
 from rra_ray.config.relevance import idle_settings, reads
-from rra_ray.config.train import TrainSettings, TrialSettings
+from rra_ray.config.train import InputSettings, TrainSettings, TrialSettings
 from rra_ray.errors import UserError, nearest
 
 MAX_TRIALS = 100_000

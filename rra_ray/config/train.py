@@ -1,14 +1,32 @@
-"""How a model is fitted, and all the settings of one trial together."""
+"""What a model sees and how it is fitted, and all the settings of one trial together."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
-from rra_ray.config.base import Settings
-from rra_ray.config.inputs import InputSettings
+from rra_ray.config.base import Names, Settings
 from rra_ray.config.model import ModelSettings
 
 ThresholdRule = Literal["macro_f1", "f1", "youden"] | Annotated[float, Field(gt=0, lt=1)]
+
+
+class InputSettings(Settings):
+    chart: bool = True
+    masks: bool = False
+    demographics: bool = True
+    codes: bool = False
+    channels: Names | None = None
+    drop: Names = ()
+    first_hours: PositiveInt | None = None
+    last_hours: PositiveInt | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.first_hours and self.last_hours:
+            raise ValueError("set first_hours or last_hours, not both.")
+        if not (self.chart or self.masks or self.demographics or self.codes):
+            raise ValueError("chart, masks, demographics and codes are all off; turn one on.")
+        return self
 
 
 class TrainSettings(Settings):

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from rra_ray.config.inputs import InputSettings
+from rra_ray.config.train import InputSettings
 from rra_ray.data.schema import Schema, StaticFeature
 from rra_ray.errors import UserError, nearest
 

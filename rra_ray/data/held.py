@@ -107,7 +107,7 @@ def _without_copies(readings: pd.DataFrame, variable: Variable) -> pd.DataFrame:
 def hourly_states(
     readings: pd.DataFrame, windows: Windows, window: Window, silence_is_0: NDArray[np.bool_]
 ) -> Iterator[pd.DataFrame]:
-    """The highest value that held at some time in each hour, as one reading for that hour."""
+    """From a treatment's starts, stops and chartings, the highest value that held in each hour."""
     episodes = _episodes(readings[np.isfinite(readings["value"])])
     stay = episodes["stay"].to_numpy()
     begins, ends = windows.first - windows.opens, windows.last - windows.opens

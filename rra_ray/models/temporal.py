@@ -14,6 +14,8 @@ from rra_ray.models.weights import linear_weights
 
 
 class ChannelEmbedding(nn.Module):
+    """E_i = ReLU(X_i W_i + b_i), for all channels in one product."""
+
     owns_CF1: Tensor
 
     def __init__(self, layout: Layout, width: int) -> None:

@@ -1,9 +1,9 @@
-"""Summaries of each channel that favour the latest hours, for networks and classical models."""
+"""Fewer numbers for a channel's hours: summaries that favour the latest, and averaged tokens."""
 
 import torch
 from torch import Tensor
 
-from rra_ray.config.inputs import InputSettings
+from rra_ray.config.train import InputSettings
 from rra_ray.data.features import Features
 
 VALUE_TRENDS, MASK_TRENDS = 9, 2
@@ -38,3 +38,16 @@ def trends(features: Features[Tensor], inputs: InputSettings) -> Tensor:
         measured_BTC = features.measured_BTC.to(values_BTC.dtype)
         columns += [measured_BTC.sum(1), recent_mean(measured_BTC, hours / 6)]
     return torch.cat(columns, dim=1)
+
+
+def token_count(hours: int, hours_per_token: int) -> int:
+    return -(-hours // hours_per_token)
+
+
+def pool_hours(series_BTF: Tensor, hours_per_token: int) -> Tensor:
+    """Counted from the last hour, so that only the oldest token can be short."""
+    if hours_per_token == 1:
+        return series_BTF
+    whole, left = divmod(series_BTF.shape[1], hours_per_token)
+    tokens = series_BTF[:, left:].unflatten(1, (whole, hours_per_token)).mean(2)
+    return torch.cat([series_BTF[:, :left].mean(1, keepdim=True), tokens], 1) if left else tokens

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from rra_ray.config.inputs import InputSettings
+from rra_ray.config.train import InputSettings
 from rra_ray.data.dataset import Dataset
 from rra_ray.data.features import select_columns
 from rra_ray.data.manifest import Manifest

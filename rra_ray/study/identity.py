@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from rra_ray.config.dotted import flatten
+from rra_ray.config.base import flatten
 from rra_ray.config.space import SearchSpace, slug
 from rra_ray.data.dataset import Dataset
 from rra_ray.errors import UserError

@@ -21,6 +21,8 @@ _OVERDUE_SECONDS = 30
 
 
 class RunStore:
+    """The one writer of run records. A record is written before anything acts on it."""
+
     def __init__(self, study: Study) -> None:
         self.study = study
         self.runs = study.runs

@@ -11,7 +11,7 @@ from torch.futures import Future
 from torch.nn import functional
 from torch.nn.parallel import DistributedDataParallel
 
-from rra_ray.config.inputs import InputSettings
+from rra_ray.config.train import InputSettings
 from rra_ray.data.features import Array, Features, encode
 from rra_ray.data.folds import StayIndex
 from rra_ray.data.schema import Schema

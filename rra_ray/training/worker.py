@@ -14,7 +14,7 @@ import pyarrow as pa
 import torch
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
-from rra_ray.config.inputs import InputSettings
+from rra_ray.config.train import InputSettings
 from rra_ray.data.folds import StayIndex
 from rra_ray.data.schema import Schema
 from rra_ray.training.distributed import DistContext, Shard

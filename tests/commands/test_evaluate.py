@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 import rra_ray
 from rra_ray import UserError
 from rra_ray.cli import main
-from rra_ray.config.inputs import InputSettings
+from rra_ray.config.train import InputSettings
 from rra_ray.data.features import encode
 from rra_ray.study.compatibility import check_compatible
 from rra_ray.study.uses import describe_uses, read_uses

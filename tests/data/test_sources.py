@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from rra_ray import UserError, prepare
-from rra_ray.config.inputs import InputSettings
+from rra_ray.config.train import InputSettings
 from rra_ray.data import sources
 from rra_ray.data.features import encode
 from rra_ray.data.sources.registry import SOURCES, Source

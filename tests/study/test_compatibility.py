@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from rra_ray import UserError
-from rra_ray.config.inputs import InputSettings
+from rra_ray.config.train import InputSettings
 from rra_ray.data.features import encode
 from rra_ray.data.schema import StaticFeature
 from rra_ray.study.compatibility import check_compatible, with_static_columns

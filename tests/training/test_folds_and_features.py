@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rra_ray import UserError
-from rra_ray.config.inputs import InputSettings
+from rra_ray.config.train import InputSettings
 from rra_ray.data.features import encode
 from rra_ray.data.folds import FoldPlan, StayIndex
 from rra_ray.data.schema import Schema

@@ -9,7 +9,7 @@ from scipy.stats import ks_2samp
 
 from rra_ray.analysis.explain.record import Fluctuation, Oscillation
 from rra_ray.analysis.findings import Findings
-from rra_ray.config.inputs import InputSettings
+from rra_ray.config.train import InputSettings
 from rra_ray.data.features import Array, encode
 from rra_ray.data.schema import Channel
 from rra_ray.stats.curves import coarse_cdf
