@@ -48,7 +48,7 @@ class Dataset:
         return [self._own(file) for file in found]
 
     def read(self, split: Split | None = None, columns: Sequence[str] | None = None) -> pa.Table:
-        """The stays, one a row, in order of `stay_id`."""
+        """The stays, one a row, in order of `stay_id`. Development stays all have a label."""
         return pa.concat_tables(self.read_part(file, split, columns) for file in self.files)
 
     def read_part(
@@ -60,10 +60,13 @@ class Dataset:
                     names = list(part.schema_arrow.names if columns is None else columns)
                     for name in set(names) - set(part.schema_arrow.names):
                         raise UserError(f"{file} has no column {name!r}.")
-                    stays = part.read(list({*names, "split"}))
+                    stays = part.read(list({*names, "split", "label"}))
             except (OSError, ValueError) as error:
                 raise UserError(f"{file} is damaged ({error}). {self._remedy}") from None
-        return (stays.filter(pc.equal(stays["split"], split)) if split else stays).select(names)
+        chosen = pc.field("split") == split
+        # Nothing can be learned from a stay without a label.
+        chosen &= pc.field("label").is_valid() | pc.scalar(split != "development")
+        return (stays.filter(chosen) if split else stays).select(names)
 
     def sample(self, count: int) -> pa.Table:
         """Up to `count` development stays, half of each label, without reading them all."""

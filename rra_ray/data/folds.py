@@ -36,7 +36,15 @@ class FoldPlan:
 def read_index(dataset: Dataset) -> pa.Table:
     """What a StayIndex needs of the development stays."""
     grouped = dataset.manifest.split_kind == "hospital"
-    return dataset.read("development", [*INDEX_COLUMNS, *[FOLD_GROUP] * grouped])
+    stays = dataset.read("development", [*INDEX_COLUMNS, *[FOLD_GROUP] * grouped])
+    development = dataset.manifest.stays - dataset.manifest.test_stays
+    if 2 * len(stays) < development:
+        raise UserError(
+            f"{development - len(stays):,} of the {development:,} development stays have no label. "
+            "A search leaves such stays out only if they are no more than half. If a blank means "
+            "0, write 0; otherwise prepare the labelled stays alone."
+        )
+    return stays
 
 
 class StayIndex:
@@ -48,8 +56,6 @@ class StayIndex:
         self.table = stays.select(INDEX_COLUMNS).combine_chunks()
         self._unit = "hospitals" if grouped else "patients"
         self._names = stays[FOLD_GROUP if grouped else "patient_id"]
-        if unlabelled := self.table["label"].null_count:
-            raise UserError(f"{unlabelled:,} development stays have no label; a search needs them.")
         self.labels: Array = self.table["label"].to_numpy()
 
     def __len__(self) -> int:
