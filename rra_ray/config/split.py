@@ -2,22 +2,23 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import field_validator, model_validator
 
 from rra_ray.config.base import Settings
+from rra_ray.config.frame import Frame, table_of
 
 SplitKind = Literal["patient", "hospital", "time", "file"]
 NAMED_SPLITS: dict[str, SplitKind] = {"patient": "patient", "hospital": "hospital", "time": "time"}
 
 
 class SplitChoice(Settings):
-    split: Annotated[str, Field(min_length=1)] | None = None
+    split: Annotated[str | Frame, table_of("split")] | None = None
     """patient (if unset), hospital, time, or a file of stay_id and split."""
     test_share: float | None = None
 
     @property
     def split_kind(self) -> SplitKind:
-        return NAMED_SPLITS.get((self.split or "patient").strip().lower(), "file")
+        return NAMED_SPLITS.get(str(self.split or "patient").strip().lower(), "file")
 
     @field_validator("test_share")
     @classmethod

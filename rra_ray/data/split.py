@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,10 +15,9 @@ from rra_ray.data.draft import Draft, Part
 from rra_ray.data.folds import FOLD_GROUP
 from rra_ray.data.manifest import FlowStep, SplitNote
 from rra_ray.data.periods import periods
-from rra_ray.data.tables.file import TableFile
+from rra_ray.data.tables.file import TableFile, locate_table
 from rra_ray.data.tables.ids import Ids
 from rra_ray.errors import UserError, nearest
-from rra_ray.storage import local_path
 
 TEST_SHARE = 0.1
 _IS_TEST = {"development": 0, "dev": 0, "train": 0, "training": 0, "test": 1, "testing": 1}
@@ -57,7 +57,7 @@ def divide(stays: pd.DataFrame, rows: pd.DataFrame, source: str, choice: SplitCh
     if choice.split_kind == "time":
         return _by_time(stays, share)
     if choice.split_kind == "file":
-        return _by_file(stays, rows, str(choice.split))
+        return _by_file(stays, rows, choice.split)
     method = f"Patients were held out by a hash of their id, each with a chance of {share:g}."
     note = SplitNote(kind="patient", method=method, held_out=f"{share:g}", share=share)
     return Division(stays, None if share == TEST_SHARE else note)
@@ -162,9 +162,9 @@ def _by_time(stays: pd.DataFrame, share: float) -> Division:
     return division.hold_out(is_test, SplitNote(kind="time", method=method, held_out=str(cut)))
 
 
-def _by_file(stays: pd.DataFrame, everyone: pd.DataFrame, name: str) -> Division:
-    if not (path := local_path(name)).is_file():
-        raise UserError(f"There is no split or file {name}. {nearest(name, NAMED_SPLITS)}")
+def _by_file(stays: pd.DataFrame, everyone: pd.DataFrame, name: object) -> Division:
+    if isinstance(path := locate_table(name, "split"), Path) and not path.exists():
+        raise UserError(f"There is no split or file {name}. {nearest(str(name), NAMED_SPLITS)}")
     rows = TableFile(path, ["stay_id", "split"]).read()
     found = Ids(everyone["stay_id"]).find(rows, "stay_id")
     rows.refuse(found < 0, "stay_id", "is not a stay of this source")

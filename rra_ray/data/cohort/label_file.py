@@ -8,10 +8,9 @@ from rra_ray.config.cohort import LabelChoice
 from rra_ray.data.database import one_row_each
 from rra_ray.data.draft import Draft, Part
 from rra_ray.data.manifest import FlowStep
-from rra_ray.data.tables.file import TableFile
+from rra_ray.data.tables.file import TableFile, locate_table
 from rra_ray.data.tables.ids import Ids
 from rra_ray.errors import UserError
-from rra_ray.storage import local_path
 
 LISTED = "With a label in the label file"
 
@@ -19,8 +18,8 @@ LISTED = "With a label in the label file"
 class LabelFile:
     """Read before the source is, so that a fault in this small file costs no long scan."""
 
-    def __init__(self, name: str, meaning: str) -> None:
-        self._path, self.meaning = local_path(name), meaning
+    def __init__(self, table: object, meaning: str) -> None:
+        self._path, self.meaning = locate_table(table, "labels"), meaning
         self._rows = rows = TableFile(self._path, ["stay_id", "label"]).read()
         listed = pd.DataFrame({"stay_id": rows.ids("stay_id"), "label": rows.flags("label")})
         self._listed = one_row_each(listed, "stay_id", rows, "stay_id").dropna()
