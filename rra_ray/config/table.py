@@ -1,6 +1,8 @@
 """The mapping from a hospital's own export to stays, measurements and diagnoses."""
 
-from datetime import date
+import re
+from contextlib import suppress
+from datetime import UTC, date, datetime
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import available_timezones
 
@@ -9,6 +11,24 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 from rra_ray.config.base import Names, Settings
 from rra_ray.config.cohort import AnyCase
 from rra_ray.config.concept import MAX_NEW_CHANNELS, NewChannel
+
+EXCEL = "excel"
+SAMPLE_TIME = datetime(2023, 11, 22, 19, 10, tzinfo=UTC)
+
+
+def _time_format(layout: str) -> str:
+    """One that loses a part of a time would misread every cell in silence."""
+    if layout.strip().lower() == EXCEL:
+        return EXCEL
+    with suppress(ValueError, re.error):
+        read = datetime.strptime(f"{SAMPLE_TIME:{layout}}", layout).replace(tzinfo=UTC)
+        day = SAMPLE_TIME.replace(hour=0, minute=0)
+        if read in (SAMPLE_TIME, day) and not re.search("%Z|%z.", layout):
+            return layout
+    raise ValueError(
+        f"{layout!r} is neither `excel` nor a format such as '%d-%b-%y %H.%M.%S'. It needs a year, "
+        "a month and a day, %p beside %I, and any zone as a final %z."
+    )
 
 
 def _listed(value: Any) -> Any:
@@ -40,6 +60,7 @@ class Spelling(Settings):
 
     decimal: Annotated[Literal["point", "comma"], AnyCase] | None = None
     dates: Annotated[Literal["day_first", "month_first", "year_first"], AnyCase] | None = None
+    format: Annotated[tuple[Annotated[str, AfterValidator(_time_format)], ...], _OneOrMore] = ()
     timezone: str | None = None
 
     @field_validator("timezone")

@@ -159,7 +159,7 @@ def _stays(rows: Rows, roles: dict[str, str]) -> tuple[pd.DataFrame, tuple[Stati
 
 def _birth_dates(rows: Rows, column: str) -> Times:
     births = rows.dates(column)
-    short = ~np.isnat(births) & ~rows.text(column).str.contains(r"\d{4}").to_numpy()
+    short = ~np.isnat(births) & rows.parse(column, rows.reading.times.lacks_century)
     rows.refuse(short, column, "has no century; write years of birth with four digits")
     return np.where(births == table_checks.HIDDEN_BIRTH, births, without_placeholders(births))
 

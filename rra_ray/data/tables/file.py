@@ -68,7 +68,7 @@ class TableFile:
         self.reading = Reading(
             path,
             NumberParser(decimal, self.header.delimiter, lambda: map(Rows.texts, self.scan())),
-            TimeParser(spelling.dates, spelling.timezone),
+            TimeParser(spelling.dates, spelling.timezone, spelling.format),
             recode or {},
         )
 

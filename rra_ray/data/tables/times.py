@@ -5,6 +5,7 @@ today's date, and they take GMT+01 to be west of Greenwich.
 """
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
@@ -15,8 +16,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from rra_ray.config.table import EXCEL
 from rra_ray.data.channels import Floats
-from rra_ray.data.tables.cells import is_blank, refuse_first, settle
+from rra_ray.data.tables.cells import CellError, is_blank, refuse_first, settle
+from rra_ray.data.tables.stated_times import format_remedy, read_stated
 
 Times = NDArray[np.datetime64]
 
@@ -25,6 +28,7 @@ _PARTS = (
     r"^(?P<date>.+?)(?:(?:T|,? +|:)(?P<clock>(?:[01]?\d|2[0-4]):[0-5]\d(?::[0-5]\d(?:[.,]\d+)?)?)"
     r"[\s\pZ]*(?P<half>[AP])?(?:\.?M\.?)? *(?P<zone>(?:Z|UTC|GMT)?(?:[-+]\d\d:?(?:[0-5]\d)?)?))?$"
 )
+_ISO_DAY = r"^\d{4}-\d\d-\d\d"
 _HOUR = 3600
 _NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%Y %b %d")
 _ORDERS = {
@@ -59,7 +63,10 @@ def _at_midnight(times: Times) -> NDArray[np.bool_]:
 class TimeParser:
     """Remembers which order of day and month its file has shown."""
 
-    def __init__(self, order: str | None, timezone: str | None) -> None:
+    def __init__(
+        self, order: str | None, timezone: str | None, formats: Sequence[str] = ()
+    ) -> None:
+        self._formats = formats
         self._orders = [order] if order else list(_ORDERS)
         # 15-Jan-24 has its day first unless the user says otherwise.
         self._short_year = "%y %b %d" if order == "year_first" else "%d %b %y"
@@ -79,13 +86,18 @@ class TimeParser:
         """The calendar day as written, whatever its time and zone."""
         return self._parse(text)[0].astype("datetime64[D]").astype("datetime64[s]")
 
+    def lacks_century(self, text: pa.StringArray) -> NDArray[np.bool_]:
+        short = read_stated(text, [own for own in self._formats if "%y" in own])[0]
+        return np.asarray(~np.isnan(short) | ~np.array(pc.match_substring_regex(text, r"\d{4}")))
+
     def instants(self, text: pa.StringArray) -> Times:
         """In UTC where the zone is known, else as written."""
         written, offset = self._parse(text)
         written = without_placeholders(written)
         known = ~np.isnat(written)
+        timed = [own for own in self._formats if own == EXCEL or "%M" in own]
         has_clock = np.array(pc.match_substring(text, ":"))
-        if not has_clock.any():
+        if not has_clock.any() and np.isnan(read_stated(text, timed)[0]).all():
             refuse_first(known, "has no time of day")
         if self._midnights is not None:
             dated = written[known]
@@ -113,6 +125,25 @@ class TimeParser:
     def _parse(self, text: pa.StringArray) -> tuple[Times, Floats]:
         """The time as written, and its zone's offset in seconds or NaN."""
         text = pc.if_else(is_blank(text), None, text)
+        if not self._formats:
+            return self._parse_usual(text)
+        written, offset = read_stated(text, self._formats)
+        left = np.isnan(written)
+        # Any other spelling but ISO's might be a mistyped one, with day and month swapped.
+        self._refuse_unread(
+            text, left & ~np.array(pc.match_substring_regex(text.fill_null(""), _ISO_DAY))
+        )
+        iso, iso_offset = self._parse_usual(pc.if_else(left, text, None))
+        times = np.where(left, iso, written.astype("datetime64[s]"))
+        return times, np.where(left, iso_offset, offset)
+
+    def _refuse_unread(self, text: pa.StringArray, unread: NDArray[np.bool_]) -> None:
+        for position in np.flatnonzero(unread & np.array(text.is_valid()))[:1].tolist():
+            remedy = format_remedy(text.slice(position, 1), self._formats)
+            usual = "write it like 2024-01-31 14:30, or give its `format:` in the mapping"
+            raise CellError(position, f"is not a date that can be read; {remedy or usual}")
+
+    def _parse_usual(self, text: pa.StringArray) -> tuple[Times, Floats]:
         with suppress(pa.ArrowInvalid):
             iso = np.array(text.cast(pa.timestamp("us"))).astype("datetime64[s]")
             return iso, np.full(len(text), np.nan)
@@ -125,10 +156,7 @@ class TimeParser:
             for order in self._orders
         }
         midnight, self._orders = settle(days, _REMEDY)
-        refuse_first(
-            np.isnan(midnight) & np.array(text.is_valid()),
-            "is not a date that can be read; write it like 2024-01-31 14:30",
-        )
+        self._refuse_unread(text, np.isnan(midnight))
         offset = -_seconds(pc.replace_substring_regex(zone, "[A-Z:]", ""), "%z")
         offset[np.array(pc.utf8_is_alpha(zone))] = 0
         return (midnight + _time_of_day(clock, half)).astype("datetime64[s]"), offset
