@@ -22,10 +22,10 @@ def copy(folder: Path, cluster: bool) -> None:
 
     They go into FOLDER/search_spaces. No existing file is overwritten.
     """
-    copied = copy_bundled(folder, cluster=cluster)
-    for file in copied.kept:
+    written, kept = copy_bundled(folder, cluster=cluster)
+    for file in kept:
         click.echo(f"Kept your {click.format_filename(file)}, which differs from the bundled one.")
-    click.echo(f"Files copied to {click.format_filename(folder)}: {len(copied.written)}.")
+    click.echo(f"Files copied to {click.format_filename(folder)}: {written}.")
     if cluster:
         click.echo("Fill in your values in its cluster/, and launch from the folder itself.")
 

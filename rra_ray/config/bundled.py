@@ -1,6 +1,5 @@
 """The search spaces and cluster files that come with the package, and copies of them."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from rra_ray.errors import UserError
@@ -11,21 +10,15 @@ _IN_WHEEL = _PACKAGE / "bundled"
 _TOP = _IN_WHEEL if _IN_WHEEL.is_dir() else _PACKAGE.parent
 
 
-@dataclass(frozen=True)
-class Copied:
-    written: list[Path]
-    kept: list[Path]
-    """Files that were there already, and differ from the bundled ones."""
-
-
 def bundled_spaces() -> dict[str, Path]:
     return {file.stem: file for file in sorted((_TOP / "search_spaces").glob("*.yaml"))}
 
 
-def copy_bundled(folder: str | Path, *, cluster: bool = False) -> Copied:
+def copy_bundled(folder: str | Path, *, cluster: bool = False) -> tuple[int, list[Path]]:
     """Copy the search spaces into `folder`, leaving every existing file as it is.
 
-    `cluster` adds the cluster files, and the source that they install on each node.
+    `cluster` adds the cluster files, and the source that they install on each node. Returns how
+    many files were written, and those that were there already and differ.
     """
     folder = Path(folder).expanduser()
     files = _files(_TOP, "search_spaces")
@@ -42,7 +35,7 @@ def copy_bundled(folder: str | Path, *, cluster: bool = False) -> Copied:
         copy.parent.mkdir(parents=True, exist_ok=True)
         with copy.open("xb") as output:
             output.write(file.read_bytes())
-    return Copied(list(missing), _differing(files, folder))
+    return len(missing), _differing(files, folder)
 
 
 def _files(root: Path, *names: str) -> dict[Path, Path]:

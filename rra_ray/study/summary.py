@@ -11,23 +11,17 @@ from rra_ray.study.study import Study
 
 def published_figures(study: Study, variant: str) -> Published | None:
     """A paper's figures for the variant, if this study ran on the cohort that they belong to."""
-    published, manifest = study.space.variants[variant].published, study.manifest
-    applies = published and (published.source, published.cohort) == (
-        manifest.source,
-        manifest.cohort,
-    )
+    published, ours = study.space.variants[variant].published, study.manifest
+    applies = published and (published.source, published.cohort) == (ours.source, ours.cohort)
     return published if applies else None
 
 
-def best_trials_table(study: Study, split: str = "validation") -> pd.DataFrame:
+def best_trials_table(study: Study) -> pd.DataFrame:
     """Indexed by variant, best validation AUC first, with the columns METRIC and METRIC_sd."""
-    rows = {}
+    rows, folds = {}, study.folds[study.folds["split"] == "validation"]
     for variant, trial in study.leaders.items():
-        name, folds = trial.first.trial, study.folds
-        own = folds.loc[(folds["trial"] == name) & (folds["split"] == split), list(METRICS)]
-        rows[variant] = (
-            {"trial": name} | own.mean().to_dict() | own.std().add_suffix("_sd").to_dict()
-        )
+        own = folds.loc[folds["trial"] == trial.first.trial, list(METRICS)]
+        rows[variant] = own.mean().to_dict() | own.std().add_suffix("_sd").to_dict()
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("variant")
 
 
