@@ -72,7 +72,8 @@ class ColumnScaler(nn.Module):
         mean, mean_square = moments[1:] / moments[0].clamp(min=1)
         variance = mean_square - mean.square()
         self.mean.copy_(mean)
-        self.sd.copy_(torch.where(variance > 1e-12 * mean_square, variance.sqrt(), 1))
+        # A column that never varied leaves its weights untrained, so it reads as 0 in any data.
+        self.sd.copy_(torch.where(variance > 1e-12 * mean_square, variance.sqrt(), torch.inf))
 
     def forward(self, values: Tensor) -> Tensor:
         # On a CPU, indexing the last axis takes thirty times as long as this.
