@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from rra_ray.analysis.same_ids import common_ids, plain_ids
-from rra_ray.analysis.same_stays import Twins, find_twins, shared_channels
+from rra_ray.analysis.same_stays import Twins, find_equal_rows, find_twins, shared_channels
 from rra_ray.data.dataset import Dataset
 from rra_ray.data.features import Array
 from rra_ray.data.manifest import Manifest
@@ -38,19 +38,25 @@ def find_overlap(study: Study, other: Dataset, stays: pa.Table) -> Overlap:
     own, theirs = study.manifest, other.manifest
     ids_hold = _one_database(own, theirs) or own.fingerprint == theirs.fingerprint
     channels = [] if ids_hold else shared_channels(own, theirs)
+    static = [f.name for f in own.static if f.name in {g.name for g in theirs.static}]
+    # Row numbers name nobody, and coincide in any two datasets.
+    ids = [name for name in _IDS if name not in (*_row_numbers(own), *_row_numbers(theirs))]
     new = _people(stays, theirs)
     try:
         # The study's dataset may have moved, and be the very one at hand.
         dataset = other if own.fingerprint == theirs.fingerprint else study.dataset()
-        own_stays = dataset.read(columns=[*_describing(own), *channels])
+        own_stays = dataset.read(columns=list({*_describing(own), *channels, *static}))
     except (UserError, OSError):
-        return _from_stored_ids(study, theirs, new, ids_hold)
+        return _from_stored_ids(study, theirs, new, ids_hold, ids)
     known = _people(own_stays, own)
     if ids_hold:
         links, doubt = _links(known, new, "patient_id", new["patient_id"]), None
     else:
         twins = find_twins(own_stays, stays, channels)
-        links, doubt = _recognise(known, new, twins)
+        if not twins.searchable:
+            equal = find_equal_rows(own_stays, stays, static)
+            twins = Twins(np.where(twins.rows >= 0, twins.rows, equal.rows), equal.searchable)
+        links, doubt = _recognise(known, new, twins, ids)
         doubt = doubt or _blind_spot(own, theirs, twins)
 
     def patients_of(split: str) -> Array:
@@ -96,6 +102,10 @@ def _one_database(own: Manifest, theirs: Manifest) -> bool:
     return own.source == theirs.source and own.source in (*PUBLIC_DATABASES, "simulated")
 
 
+def _row_numbers(manifest: Manifest) -> list[str]:
+    return list(manifest.recipe.get("row_numbers", ()))
+
+
 def _describing(manifest: Manifest) -> list[str]:
     columns = (*(feature.name for feature in manifest.static), *manifest.subgroups)
     return [*_IDS, "split", *(name for name in ("sex", "age") if name in columns)]
@@ -116,13 +126,13 @@ def _links(
 
 
 def _recognise(
-    known: pd.DataFrame, new: pd.DataFrame, twins: Twins
+    known: pd.DataFrame, new: pd.DataFrame, twins: Twins, ids: list[str]
 ) -> tuple[pd.DataFrame, str | None]:
     found = twins.rows >= 0
     own, theirs = known.iloc[twins.rows[found]].reset_index(), new[found].reset_index()
     links = [pd.DataFrame({"own": own["patient_id"], "theirs": theirs["patient_id"]})]
     doubt = None
-    for column in _IDS:
+    for column in ids:
         common = common_ids(known, new, column)
         links.append(_links(known, new, column, common.counted))
         # Stays with the same readings and the same ids show that the ids are kept.
@@ -142,16 +152,21 @@ def _blind_spot(own: Manifest, theirs: Manifest, twins: Twins) -> str | None:
         return None
     if not twins.searchable:
         return "the two datasets have too few readings of the same channels to recognise a stay"
-    if window(own) != window(theirs):
+    if len(windows := {window(own), window(theirs)}) > 1 and "given" in windows:
+        return "arrays may cover other hours of a stay, so shared stays may go unseen"
+    if len(windows) > 1:
         return "one dataset has first hours and the other last, so shared stays may go unseen"
     return None
 
 
-def _from_stored_ids(study: Study, theirs: Manifest, new: pd.DataFrame, ids_hold: bool) -> Overlap:
+def _from_stored_ids(
+    study: Study, theirs: Manifest, new: pd.DataFrame, ids_hold: bool, ids: list[str]
+) -> Overlap:
     """The study itself keeps only the ids of its development stays."""
     run = next(iter(ranked_trials(study).values())).first
     development = read_parquet(study.folder(run).predictions("validation"))
     alike = new["patient_id"].isin(plain_ids(development["patient_id"].to_pandas())).to_numpy()
+    alike = alike & (ids_hold or "patient_id" in ids)
     public = ids_hold and study.manifest.source in PUBLIC_DATABASES
     # An export with ids of development patients probably has test patients too.
     tested = (new["split"] == "test").to_numpy()

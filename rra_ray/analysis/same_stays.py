@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -22,6 +23,7 @@ _EQUAL, _CLOSE = 0.001, 0.5
 _RUN = 8
 _MISS_BITS, _MIN_BITS = 2, 30
 _CHUNK = 2000
+_SPARE_BITS, _MAX_REPEATED = 10, 0.001
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -61,6 +63,22 @@ def find_twins(own: pa.Table, theirs: pa.Table, channels: list[str]) -> Twins:
         same = _evidence(lined_up, theirs_NTC[their_rows], worth) > needed
         rows[their_rows[same]] = own_rows[same]
     return Twins(rows, all(np.median(_evidence(one, one, worth)) > needed for one in samples))
+
+
+def find_equal_rows(own: pa.Table, theirs: pa.Table, static: list[str]) -> Twins:
+    """For stays with few readings or none: by static features, if they tell patients apart."""
+    static = [name for name in static if own[name].type == theirs[name].type]
+    known, new = (side.select(static).to_pandas() for side in (own, theirs))
+    chances = [(known[name].value_counts(True, dropna=False) ** 2).sum() for name in static]
+    if -np.log2(chances).sum() < np.log2(max(1, len(own) * len(theirs))) + _SPARE_BITS:
+        return Twins(np.full(len(theirs), -1), searchable=False)
+    own_keys, keys = (pd.util.hash_pandas_object(side, index=False) for side in (known, new))
+    # Features that go together tell less than their sum, which shows in strangers who are alike.
+    strangers = own["patient_id"].to_pandas().groupby(own_keys).transform("nunique") > 1
+    if strangers.mean() > _MAX_REPEATED:
+        return Twins(np.full(len(theirs), -1), searchable=False)
+    row_of = pd.Series(own_keys.index, own_keys)[(~strangers & ~own_keys.duplicated()).to_numpy()]
+    return Twins(keys.map(row_of).fillna(-1).to_numpy(int), searchable=True)
 
 
 def _bin_width(series: pa.ChunkedArray) -> float:

@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,7 +13,19 @@ from rra_ray.bucket import BucketPath
 from rra_ray.data.dataset import Dataset
 from rra_ray.data.manifest import PART_NAME
 from rra_ray.errors import UserError
-from rra_ray.storage import files_under, remove_folder
+from rra_ray.storage import files_under, locate, remove_folder
+
+
+def store_dataset(out: str | Path, write: Callable[[Path], None]) -> Dataset:
+    """`write` fills an empty folder, which then becomes `out`."""
+    try:
+        place = locate(out)
+        place = place.resolve() if isinstance(place, Path) else place
+        with replacing(place) if isinstance(place, Path) else uploading(place) as folder:
+            write(folder)
+    except OSError as error:
+        raise UserError(f"Could not prepare {out}: {error}") from error
+    return Dataset(place)
 
 
 @contextmanager

@@ -88,6 +88,8 @@ class SequenceNetwork(nn.Module):
         self.static_columns = StaticColumns(settings, layout)
         width = layout.series_width + self.static_columns.width
         self.stages = nn.Sequential()
+        if PooledFilters in STAGES[settings.kind] and layout.hours == 1 and not layout.channels:
+            raise UserError(f"{settings.kind} filters hourly series, and the dataset has none.")
         for stage in STAGES[settings.kind]:
             sizes = (width, layout.hours) if stage is PooledFilters else (width,)
             self.stages.append(built := stage(settings, *sizes))

@@ -39,7 +39,9 @@ def check_compatible(own: Manifest, other: Dataset, inputs: Iterable[InputSettin
     empty = {name for name, coverage in theirs.coverage.items() if not coverage.stays}
     if unmeasured := [channel.name for channel in channels if channel.name in empty]:
         caveats.append(f"Never measured there, so taken as normal: {', '.join(unmeasured)}.")
-    if channels and window(theirs) != window(own):
+    if channels and window(theirs) != window(own) and "given" in map(window, (own, theirs)):
+        caveats.append("Arrays do not say which hours of a stay they cover; check that they agree.")
+    elif channels and window(theirs) != window(own):
         caveats.append(
             f"The window differs: the model learned from a stay's {window(own)} hours, "
             f"and these are the {window(theirs)}."
@@ -58,6 +60,8 @@ def check_compatible(own: Manifest, other: Dataset, inputs: Iterable[InputSettin
 def with_static_columns(stays: pa.Table, own: Manifest) -> pa.Table:
     """Each static feature in the type and spelling of `own`; unknown if the stays lack it."""
     for feature in own.static:
+        if feature.name in stays.column_names and pa.types.is_list(stays[feature.name].type):
+            stays = stays.drop_columns(feature.name)  # A channel of that name is something else.
         if feature.name not in stays.column_names:
             stays = stays.append_column(feature.name, pa.nulls(len(stays)))
         else:

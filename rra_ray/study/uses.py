@@ -123,7 +123,8 @@ def _database(manifest: Manifest) -> str:
     """An export is known by its number of stays before any rule, which no option changes."""
     if manifest.source in PUBLIC_DATABASES:
         return slug(manifest.source)
-    return _digest(f"{manifest.source} {manifest.flow[0].stays} {manifest.recipe.get('seed')}")
+    mark = manifest.recipe.get("seed", manifest.recipe.get("labels_digest"))
+    return _digest(f"{manifest.source} {manifest.flow[0].stays} {mark}")
 
 
 def _digest(text: str) -> str:
