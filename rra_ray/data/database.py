@@ -33,6 +33,8 @@ class Database:
     subgroups: tuple[str, ...] = ()
     diagnoses: pd.DataFrame | None = None
     """stay_id and code, the code written as ICD9:4019 or ICD10:I10; and its time, if known."""
+    spells: pd.DataFrame | None = None
+    """Where stays come already joined across breaks, their parts: stay_id, intime and outtime."""
     review: Callable[[Sequence[Findings], HourlyGrid], Iterable[str]] = lambda findings, grid: ()
     """Checks what the tables turned out to hold, and gives notes."""
     default_channels: str = "rra"

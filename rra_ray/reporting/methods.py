@@ -11,6 +11,7 @@ from rra_ray.reporting.material import Material
 from rra_ray.stats.bootstrap import resample_count
 from rra_ray.stats.intervals import UNSEEN_SD
 from rra_ray.stats.small_cells import count_words
+from rra_ray.study.compatibility import window
 from rra_ray.study.held_out import HeldOut
 from rra_ray.study.summary import outcome_words
 from rra_ray.study.uses import describe_uses
@@ -81,7 +82,8 @@ def _predictors(material: Material, name: str, settings: TrialSettings) -> str:
     if columns.channels:
         kinds = [*["hourly values"] * inputs.chart, *["measurement masks"] * inputs.masks]
         names = ", ".join(channel.name for channel in columns.channels)
-        parts.append(f"{listed(kinds)} of {names} over {columns.hours} hours")
+        first = "the stay's first " * (window(material.study.manifest) == "first")
+        parts.append(f"{listed(kinds)} of {names} over {first}{columns.hours} hours")
     if columns.codes:
         parts.append("diagnosis codes, which are assigned after discharge")
     return f"The {name} read {'; '.join(parts)}."

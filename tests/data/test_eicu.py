@@ -111,3 +111,27 @@ def test_a_horizon_from_hospital_discharge_is_refused(build, tmp_path):
     (tmp_path / "cohort.yaml").write_text("{base: lin2019, horizon_days: 30}")
     with pytest.raises(UserError, match="follow-up ends at hospital discharge"):
         build(unit(1, 0, 600), cohort=tmp_path / "cohort.yaml")
+
+
+def test_a_horizon_in_days_ends_at_hospital_discharge_at_the_latest(build, tmp_path):
+    (tmp_path / "cohort.yaml").write_text("horizon_days: 2")
+    unknown = {"hospitaldischargestatus": ""}
+    dataset = build(
+        *(unit(1, 0, 600), unit(2, 3480, 4000), unit(3, 6881, 8000)),
+        unit(4, 0, 600, 4, hospitaldischargeoffset=700),
+        unit(5, 0, 600, 5, hospitaldischargeoffset=700, hospitaldischargestatus="Expired"),
+        unit(6, 0, 600, 6, hospitaldischargestatus="Expired"),
+        unit(7, 0, 600, 7, **unknown),
+        unit(8, 0, 600, 8, hospitaldischargeoffset=700, **unknown),
+        cohort=tmp_path / "cohort.yaml",
+    )
+    assert by_stay(dataset, "label") == {1: 1, 2: 0, 3: 0, 4: 0, 5: 1, 6: 0, 7: 0}
+    assert dataset.manifest.label.endswith("2 days of ICU discharge, in the same hospital stay")
+
+
+def test_a_return_from_the_operating_room_can_be_left_out(build, tmp_path):
+    (tmp_path / "cohort.yaml").write_text("exclude_procedure_returns: true")
+    sources = ["Floor", "Floor", "Operating Room"]
+    units = [unit(n, n * 900, n * 900 + 600, unitadmitsource=s) for n, s in enumerate(sources, 1)]
+    assert by_stay(build(*units), "label") == {1: 1, 2: 1, 3: 0}
+    assert by_stay(build(*units, cohort=tmp_path / "cohort.yaml"), "label") == {1: 1, 2: 0, 3: 0}

@@ -69,3 +69,17 @@ def test_physionet_matches_its_outcomes_and_a_record(real_data, tmp_path):
     expected = rows.groupby(rows["Time"].str[:2].astype(int))["Value"].mean().reindex(range(48))
     found = np.array(by_stay(dataset, "heart_rate")[132539], float)
     assert found == pytest.approx(expected.to_numpy(), nan_ok=True)
+
+
+def test_mortality_in_the_mimic3_demo_matches_a_join(real_data, tmp_path):
+    folder = real_data / "mimic3-demo"
+    stays = pd.read_csv(folder / "ICUSTAYS.csv.gz", parse_dates=["intime", "outtime"])
+    admissions = pd.read_csv(folder / "ADMISSIONS.csv.gz", parse_dates=["deathtime"])
+    stays = stays.merge(admissions, on="hadm_id").set_index("icustay_id")
+    closes = stays["intime"] + pd.Timedelta(hours=24)
+    expected = stays["hospital_expire_flag"][
+        (stays["outtime"] > closes) & ~(stays["deathtime"] <= closes)
+    ]
+    on_a_ward_at_24_hours = 220671
+    dataset = prepare("mimic3", folder, out=tmp_path, cohort="mortality", channels="glucose")
+    assert by_stay(dataset, "label") == expected.drop(on_a_ward_at_24_hours).to_dict()

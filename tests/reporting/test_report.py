@@ -195,3 +195,14 @@ def test_a_report_keeps_the_users_files_and_says_which_hide_its_own(unscored, un
         write_atomically(file, "mine")
     assert "report/methods.txt is your own" in rra_ray.report(unscored).read_text()
     assert [file.read_text() for file in mine] == ["mine", "mine"]
+
+
+def test_own_labels_are_never_called_a_return(simulated, tmp_path):
+    simulated.read(columns=["stay_id", "label"]).to_pandas().to_csv(tmp_path / "own.csv")
+    options = {"labels": tmp_path / "own.csv", "label_meaning": "delirium"}
+    data = rra_ray.prepare("simulated", out=tmp_path / "data", stays=300, hours=12, **options)
+    study = build_study(tmp_path / "study", data, variants={"logistic": LOGISTIC})
+    rra_ray.report(study)
+    page = (study.path / "report.html").read_text()
+    assert "The outcome was delirium" in page
+    assert "ICU return" not in page

@@ -60,7 +60,7 @@ def build_draft(
                 f"Gaps of up to {longest:,.0f} minutes taken as moves between ICUs, "
                 f"not as returns: {moves:,}."
             )
-    stays = stays.assign(known_outtime=known_outtime(stays, rows, cohort))
+    stays = stays.assign(known_outtime=known_outtime(stays, rows, database.spells, cohort))
     meaning = database.label_meaning
     if database.labels == "derived":
         stays = with_labels(stays, cohort)

@@ -30,7 +30,7 @@ def refuse_hindsight(cohort: Cohort, database: Database) -> None:
 
 
 def known_outtime(
-    stays: pd.DataFrame, rows: pd.DataFrame, cohort: Cohort
+    stays: pd.DataFrame, rows: pd.DataFrame, spells: pd.DataFrame | None, cohort: Cohort
 ) -> "pd.Series[pd.Timestamp]":
     """The end of each merged stay, less the parts that began after its window.
 
@@ -38,11 +38,20 @@ def known_outtime(
     """
     if cohort.window != "first":
         return stays["outtime"]
-    closes = rows.groupby("whole_id")["intime"].transform("min") + _length(cohort)
-    # A stay without an end goes on, unless the patient has left the hospital.
-    ends = rows["outtime"].fillna(rows.get("hospital_discharge", rows["outtime"]))
-    ends = ends.fillna(closes + np.timedelta64(1, "s")).where(rows["intime"] <= closes)
-    return ends.groupby(rows["whole_id"]).transform("max")[stays.index]
+    closes = (stays["intime"] + _length(cohort)).set_axis(stays["stay_id"])
+
+    def last_end(parts: pd.DataFrame, key: str) -> "pd.Series[pd.Timestamp]":
+        close = closes.reindex(parts[key]).set_axis(parts.index)
+        # A part without an end goes on, unless the patient has left the hospital.
+        ends = parts["outtime"].fillna(parts.get("hospital_discharge", parts["outtime"]))
+        ends = ends.fillna(close + np.timedelta64(1, "s")).where(parts["intime"] <= close)
+        return ends.groupby(parts[key]).max().reindex(closes.index).set_axis(stays.index)
+
+    ends = last_end(rows, "whole_id")
+    if spells is None:
+        return ends
+    left = last_end(spells, "stay_id")
+    return ends.mask(left < ends, left)
 
 
 def window_end(stays: pd.DataFrame, cohort: Cohort) -> "pd.Series[pd.Timestamp]":

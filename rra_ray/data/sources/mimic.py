@@ -64,11 +64,18 @@ def read_mimic(path: Path, cohort: Cohort, version: int) -> Database:
         # MIMIC-III has already merged stays up to 24 hours apart.
         stays["merge_gap"] = np.timedelta64(24 if cohort.merge_stays else 1, "h")
     tables = ConceptTables(folder, "mimic", _layouts(version), cohort, stays.columns)
+    spells = None
+    if version == 3 and cohort.window == "first" and (spells := _spells(folder)) is None:
+        tables.notes.append(
+            "There is no transfers table, so a patient who was on a ward at the window's end and "
+            "came back within a day is taken to have stayed in the ICU."
+        )
     return Database(
         stays=stays,
         static=(AGE, SEX, INSURANCE, ETHNICITY),
         subgroups=tuple(stays.filter(["unit", "dbsource", "anchor_year_group"]).columns),
         diagnoses=_diagnoses(folder, stays, cohort, version),
+        spells=spells,
         variables=tables.variables,
         event_tables=tables.open,
         review=tables.review,
@@ -193,6 +200,15 @@ def _from_procedure(folder: Folder, stays: pd.DataFrame) -> "pd.Series[bool]":
         allow_exact_matches=False,
     )
     return before["place"].set_axis(entries.index).reindex(stays.index).isin(["PACU"])
+
+
+def _spells(folder: Folder) -> pd.DataFrame | None:
+    if not folder.find("transfers"):
+        return None
+    rows = folder.open("transfers", ["icustay_id", "intime", "outtime"]).read()
+    rows = rows.where(rows.filled("icustay_id"))
+    times = {column: rows.times(column) for column in ("intime", "outtime")}
+    return pd.DataFrame({"stay_id": rows.ids("icustay_id"), **times})
 
 
 def _patients(folder: Folder, version: int) -> pd.DataFrame:
