@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
+from rra_ray.analysis.explain.reasons import score_with_reasons
 from rra_ray.analysis.overlap import find_overlap
 from rra_ray.data.dataset import Dataset
 from rra_ray.study.compatibility import check_compatible
@@ -14,13 +15,16 @@ from rra_ray.study.summary import outcome_words
 from rra_ray.study.uses import log_use, split_name
 
 
-def predict_risks(study: Study, dataset: Dataset) -> pd.DataFrame:
+def predict_risks(study: Study, dataset: Dataset, reasons: int = 0) -> pd.DataFrame:
     """A row a stay, with what to know before using the risks in `attrs["caveats"]`."""
     card = require_card(study)
     inputs = [member.settings.inputs for member in card.members]
     caveats = card.caveats + check_compatible(study.manifest, dataset, inputs)
     stays = dataset.read()
-    risks = score_final(study, card, stays)
+    if reasons:
+        risks, why = score_with_reasons(study, card, stays, reasons)
+    else:
+        risks, why = score_final(study, card, stays), pd.DataFrame()
     overlap = find_overlap(study, dataset, stays)
     labelled = np.asarray(pc.is_valid(stays["label"]))
     if trained := overlap.trained.sum():
@@ -39,6 +43,7 @@ def predict_risks(study: Study, dataset: Dataset) -> pd.DataFrame:
             "risk": risks,
             "flagged": (risks >= card.threshold).astype(int),
             "label_name": outcome_words(study),
+            **dict(why.items()),
         }
     )
     frame.attrs["caveats"] = caveats

@@ -91,18 +91,24 @@ def report(study: str, **targets: float | None) -> None:
     show_report(open_study(study))
 
 
-@command("rra-ray predict runs/fusion-1a2b3c4d new-stays --out risks.csv")
+@command(
+    "rra-ray predict runs/fusion-1a2b3c4d new-stays --out risks.csv",
+    "rra-ray predict runs/fusion-1a2b3c4d new-stays --reasons 3",
+)
 @study_argument
 @click.argument("dataset", type=click.Path())
 @click.option(
     "--out", type=click.Path(), default="risks.csv", show_default=True, help="The CSV to write."
 )
+@click.option(
+    "--reasons", type=int, default=0, metavar="N", help="Add each stay's N strongest inputs."
+)
 @trust_code_option
-def predict(study: str, dataset: str, out: str, trust_code: bool) -> None:
+def predict(study: str, dataset: str, out: str, reasons: int, trust_code: bool) -> None:
     """Give every stay of a prepared dataset a calibrated risk."""
     from rra_ray.cli.results_view import show_risks, working
     from rra_ray.commands.predict import predict as run
 
     with working("Scoring"):
-        risks = run(study, dataset, out=out, trust_code=trust_code)
+        risks = run(study, dataset, out=out, reasons=reasons, trust_code=trust_code)
     show_risks(risks, out)

@@ -1,5 +1,6 @@
 """Files of stay-level data outside the study's folder, which only their owner may read."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +16,7 @@ class OutputKind:
     name: str
     suffixes: tuple[str, ...]
     header: bytes = b""
+    """A regular expression."""
     trailer: bytes = b""
     """Added on writing."""
 
@@ -36,14 +38,18 @@ class OutputKind:
 
     def _check_replaceable(self, path: Location) -> None:
         there = path.read_bytes() if path.exists() else b""
-        if there and not (there.startswith(self.header) and there.endswith(self.trailer)):
+        if there and not (re.match(self.header, there) and there.endswith(self.trailer)):
             raise UserError(
                 f"{path} exists and is not {self.name} as rra-ray wrote it. "
                 "Choose another name, or move that file."
             )
 
 
-RISKS = OutputKind("a table of risks", (".csv",), header=b"stay_id,risk,flagged,label_name\n")
+RISKS = OutputKind(
+    "a table of risks",
+    (".csv",),
+    header=rb"stay_id,risk,flagged,label_name(,reason_\d+,direction_\d+,effect_\d+)*\n",
+)
 # Readers of all three formats pass over the trailer.
 TRACES = OutputKind(
     "a figure of traces", (".pdf", ".svg", ".png"), trailer=b"<!--rra-ray traces-->"

@@ -74,7 +74,7 @@ def encode(stays: pa.Table, schema: Schema, inputs: InputSettings) -> Features[A
         series = pc.list_flatten(stays[channel.name]).to_numpy().reshape(-1, schema.hours)[:, hours]
         measured[..., index] = ~np.isnan(series)
         values[..., index] = _fill(series, channel.normal)
-    return Features(static, values, measured, _code_numbers(stays, columns.codes))
+    return Features(static, values, measured, code_numbers(stays, columns.codes))
 
 
 def _check_names(key: str, names: Sequence[str], valid: Sequence[str]) -> None:
@@ -97,7 +97,7 @@ def _fill(series_BT: Array, normal: float) -> Array:
     return np.where(np.isnan(filled), np.float32(normal), filled)
 
 
-def _code_numbers(stays: pa.Table, vocabulary: Sequence[str]) -> Array:
+def code_numbers(stays: pa.Table, vocabulary: Sequence[str]) -> Array:
     if not vocabulary:
         return np.zeros((len(stays), 0), np.int32)
     codes = stays["codes"].combine_chunks()

@@ -10,21 +10,32 @@ import torch
 
 from rra_ray.config.train import TrialSettings
 from rra_ray.cores import allowed_cores
-from rra_ray.data.features import Array, encode
+from rra_ray.data.features import Array, Features, encode
 from rra_ray.errors import UserError
 from rra_ray.stats.calibration import Calibration, safe_logit
 from rra_ray.storage import Location
 from rra_ray.study.compatibility import with_static_columns
 from rra_ray.study.final_model import ModelCard, read_card
 from rra_ray.study.study import Study
+from rra_ray.training.learner import Predictor
 
 _PIECE_STAYS = 1024
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Run = Callable[[TrialSettings, Predictor, Features[Array]], Array]
+"""Gives a risk for each stay, or several rows of them."""
+
+
+def _as_they_are(settings: TrialSettings, predictor: Predictor, features: Features[Array]) -> Array:
+    return predictor(features)
 
 
 def score(
-    study: Study, settings: TrialSettings, weights: Sequence[Location], stays: pa.Table
+    study: Study,
+    settings: TrialSettings,
+    weights: Sequence[Location],
+    stays: pa.Table,
+    run: Run = _as_they_are,
 ) -> Array:
     """Uncalibrated risks, a row for each file of weights."""
     predictors = [study.predictor(settings, file) for file in weights]
@@ -32,20 +43,23 @@ def score(
 
     def score_piece(start: int) -> Array:
         features = encode(stays.slice(start, _PIECE_STAYS), study.manifest.columns, settings.inputs)
-        return np.array([predictor(features) for predictor in predictors])
+        return np.array([run(settings, predictor, features) for predictor in predictors])
 
-    risks = np.hstack(map_on_cores(score_piece, range(0, len(stays), _PIECE_STAYS), settings))
-    if broken := np.count_nonzero(~np.isfinite(risks).all(0)):
+    starts = range(0, len(stays), _PIECE_STAYS)
+    risks: Array = np.concatenate(map_on_cores(score_piece, starts, settings), axis=-1)
+    if broken := np.count_nonzero(~np.isfinite(risks.reshape(-1, len(stays))).all(0)):
         raise UserError(f"The model gives no number for {broken:,} stays; check their values.")
     return risks
 
 
-def score_final(study: Study, card: ModelCard, stays: pa.Table) -> Array:
+def score_final(study: Study, card: ModelCard, stays: pa.Table, run: Run = _as_they_are) -> Array:
     """The final model's calibrated risks."""
     logits = np.zeros(len(stays))
     for place, member in enumerate(card.members):
-        each = safe_logit(score(study, member.settings, card.weights(study, place), stays))
-        logits += member.weight * np.mean(list(map(Calibration.logits, member.fits, each)), 0)
+        each = safe_logit(score(study, member.settings, card.weights(study, place), stays, run))
+        logits = logits + member.weight * np.mean(
+            list(map(Calibration.logits, member.fits, each)), 0
+        )
     # `predict` holds no lock, and `tune` removes the card before it touches the weights.
     if read_card(study) != card:
         raise UserError(f"The model of {study.path} was replaced meanwhile; run the command again.")

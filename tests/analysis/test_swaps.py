@@ -12,7 +12,17 @@ from rra_ray.training.learner import build_learner, load_predictor
 from tests.helpers import load_shard
 from tests.models.zoo import ALL_INPUTS, job_for
 
-KINDS = ["smtaformer", "fusion-saf", "mixed", "tandem", "lstm", "cnn", "own-network", "own-parts", "logistic"]
+KINDS = [
+    "smtaformer",
+    "fusion-saf",
+    "mixed",
+    "tandem",
+    "lstm",
+    "cnn",
+    "own-network",
+    "own-parts",
+    "logistic",
+]
 SUMMARIES = ["lightgbm-trends", "logistic-l1-rich", "svm-l1-windows"]
 FEWER_INPUTS = [{}, {"chart": False, "masks": True}, {"chart": False}, {"demographics": False}]
 

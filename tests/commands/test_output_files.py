@@ -13,7 +13,13 @@ from rra_ray.study.uses import read_uses
 
 
 @pytest.mark.parametrize(
-    "mine", ["stay_id,sofa\n1,4\n", "stay_id,risk,flagged,label_name,my_notes\n1,0.1,0,x,seen\n"]
+    "mine",
+    [
+        "stay_id,sofa\n1,4\n",
+        "stay_id,risk,flagged,label_name,my_notes\n1,0.1,0,x,seen\n",
+        "stay_id,risk,flagged,label_name,reason_1\n1,0.1,0,x,my guess\n",
+        "stay_id,risk,flagged,label_name,reason_1,direction_1,effect_1,my_notes\n",
+    ],
 )
 def test_predict_leaves_another_table_alone(unscored, cohort, tmp_path, mine):
     (out := tmp_path / "risks.csv").write_text(mine)
@@ -28,6 +34,7 @@ def test_predict_replaces_an_empty_file_and_its_own(unscored, cohort, tmp_path):
     rra_ray.predict(unscored, cohort, out=out)
     whole = out.read_text()
     out.write_text(whole[:200])
+    rra_ray.predict(unscored, cohort, out=out, reasons=2)
     rra_ray.predict(unscored, cohort, out=out)
     assert out.read_text() == whole
 

@@ -68,7 +68,10 @@ def read_simulated(request: Request, scratch: IO[bytes]) -> Draft:
 
 
 def simulate(first: int, count: int, hours: int, seed: int) -> Part:
-    """The stays numbered from `first`; `oracle` is the part of their score that is not noise."""
+    """The stays numbered from `first`; `oracle` is the part of their score that is not noise.
+
+    It is the sum of the columns `cause_NAME`. No dataset holds any of these.
+    """
     rng = np.random.default_rng([seed, first])
     patient = np.cumsum(rng.random(count) < 0.85)
     age_trait = rng.standard_normal(count + 1)[patient]
@@ -92,14 +95,15 @@ def simulate(first: int, count: int, hours: int, seed: int) -> Part:
     trend = {name: rng.standard_normal(count) for name in _SHAPES}
     code_trait = rng.standard_normal(count)
     direction = {"glucose": np.sign(age_trait), "temperature": np.where(stays.sex == "F", 1, -1)}
-    terms = [
-        *((weight, level[name]) for name, weight in LEVEL_WEIGHTS.items()),
-        *((weight, trend[name]) for name, weight in TREND_WEIGHTS.items()),
-        *((weight, level[name] * direction[name]) for name, weight in INTERACTION_WEIGHTS.items()),
-        (AGE_WEIGHT, age_trait),
-        (CODE_WEIGHT, code_trait),
-    ]
-    weights, traits = (np.array(column) for column in zip(*terms, strict=True))
+    terms = {
+        **{name: (weight, level[name]) for name, weight in LEVEL_WEIGHTS.items()},
+        **{name: (weight, trend[name]) for name, weight in TREND_WEIGHTS.items()},
+        **{name: (own, level[name] * direction[name]) for name, own in INTERACTION_WEIGHTS.items()},
+        "age": (AGE_WEIGHT, age_trait),
+        "code": (CODE_WEIGHT, code_trait),
+    }
+    stays = stays.assign(**{f"cause_{name}": own * trait for name, (own, trait) in terms.items()})
+    weights, traits = (np.array(column) for column in zip(*terms.values(), strict=True))
     cut = NormalDist(0, float(np.linalg.norm([*weights, NOISE_WEIGHT]))).inv_cdf(1 - POSITIVE_RATE)
     stays["oracle"] = weights @ traits
     positive = stays["oracle"] + NOISE_WEIGHT * rng.standard_normal(count) > cut
