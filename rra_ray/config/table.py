@@ -11,8 +11,12 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 from rra_ray.config.base import Names, Settings
 from rra_ray.config.cohort import AnyCase
 from rra_ray.config.concept import MAX_NEW_CHANNELS, NewChannel
+from rra_ray.config.frame import Frame, table_of
 
 EXCEL = "excel"
+MINUTES_IN = {"minutes": 1, "hours": 60}
+OFFSET_ROLES = ("outtime", "death_time", "hospital_admission", "hospital_discharge")
+"""The times of a stay that may be given as a number since its `intime`."""
 SAMPLE_TIME = datetime(2023, 11, 22, 19, 10, tzinfo=UTC)
 
 
@@ -50,6 +54,7 @@ def _distinct(replacements: dict[str, Any]) -> dict[str, Any]:
 
 
 _OneOrMore = BeforeValidator(_listed)
+_TimeUnit = Annotated[Literal["hours", "minutes"], AnyCase]
 _Recoding = Annotated[
     dict[str, Annotated[str, BeforeValidator(_as_cell)]], AfterValidator(_distinct)
 ]
@@ -75,11 +80,12 @@ class Spelling(Settings):
 
 
 class StaysTable(Settings):
-    file: str
+    file: Annotated[str | Frame, table_of("stays")]
     stay_id: str
     patient_id: str
-    intime: str
-    outtime: str
+    intime: str | None = None
+    outtime: str | None = None
+    time_unit: _TimeUnit | None = None
     label: str | None = None
     age: str | None = None
     birth_date: str | None = None
@@ -104,13 +110,20 @@ class StaysTable(Settings):
     def roles(self) -> dict[str, str]:
         """The column that is mapped to each role."""
         return self.model_dump(
-            exclude={"file", "covariates", "subgroups", "recode"}, exclude_none=True
+            exclude={"file", "time_unit", "covariates", "subgroups", "recode"}, exclude_none=True
         )
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.age and self.birth_date:
             raise ValueError("map age or birth_date, not both.")
+        for role in self.roles:
+            is_clock = role in OFFSET_ROLES and not self.time_unit
+            if (is_clock or role.endswith("_date")) and not self.intime:
+                remedy = ", or give time_unit if it counts from admission" * is_clock
+                raise ValueError(f"{role} needs intime. Map that{remedy}.")
+            if role in (*OFFSET_ROLES, "death_date") and not self.outtime:
+                raise ValueError(f"{role} needs outtime; map that too.")
         for column in self.recode.keys() - {
             *self.roles.values(),
             *self.covariates,
@@ -135,10 +148,11 @@ class Measure(Settings):
 
 
 class MeasurementsTable(Settings):
-    file: str
+    file: Annotated[str | Frame, table_of("measurements")]
     stay_id: str | None = None
     patient_id: str | None = None
     time: str
+    time_unit: _TimeUnit | None = None
     variable: str | None = None
     value: str | None = None
     unit: str | None = None
@@ -149,6 +163,8 @@ class MeasurementsTable(Settings):
     def _check(self) -> Self:
         if not (self.stay_id or self.patient_id):
             raise ValueError("map stay_id or patient_id.")
+        if self.time_unit and self.patient_id:
+            raise ValueError(f"{self.time_unit} count from one stay's start, so map stay_id alone.")
         if bool(self.variable) != bool(self.value) or (self.unit and not self.variable):
             raise ValueError(
                 "map variable and value (and perhaps unit) for a table with one reading a row, "
@@ -158,7 +174,7 @@ class MeasurementsTable(Settings):
 
 
 class DiagnosesTable(Settings):
-    file: str
+    file: Annotated[str | Frame, table_of("diagnoses")]
     stay_id: str | None = None
     admission_id: str | None = None
     code: str
@@ -179,7 +195,7 @@ class TableMapping(Spelling):
     follow_up_ends: date | Literal["never"] | None = None
     transfer_minutes: Annotated[int, Field(ge=0, le=10_080)] | Literal["never"] = 60
     stays: StaysTable
-    measurements: Annotated[tuple[MeasurementsTable, ...], _OneOrMore]
+    measurements: Annotated[tuple[MeasurementsTable, ...], _OneOrMore] = ()
     diagnoses: DiagnosesTable | None = None
     new_channels: dict[str, NewChannel] = Field(default_factory=dict, max_length=MAX_NEW_CHANNELS)
 
@@ -197,6 +213,13 @@ class TableMapping(Spelling):
             raise ValueError(
                 "supplied labels need stays.label, their column, and label_meaning, "
                 "what a 1 means in a few words."
+            )
+        if self.labels == "derived" and not (self.stays.intime and self.stays.outtime):
+            raise ValueError("derived labels need stays.intime and stays.outtime.")
+        if not (self.stays.intime or all(table.time_unit for table in self.measurements)):
+            raise ValueError(
+                "without stays.intime, each table of measurements needs `time_unit: hours` or "
+                "`minutes`, and times that count from admission."
             )
         if self.labels == "derived" and self.stays.label:
             raise ValueError("labels are derived, so stays.label would be ignored; remove one.")

@@ -52,7 +52,8 @@ class EventTable:
     """Its items run side by side, as drugs do, so one that stops says nothing of the others."""
     patchy: bool = False
     """Some hospitals do not fill it, and their silence does not mean that nothing was given."""
-    minutes_from_entry: bool = False
+    minutes_from_entry: int = 0
+    """Where times count from the stay's start, the minutes in their unit."""
     drop_text_values: bool = False
 
 
@@ -196,9 +197,10 @@ class _Scan:
     def _times(self, rows: Rows, column: str | None, row: Integers) -> Integers:
         if column and not self._table.minutes_from_entry:
             return rows.times(column).view(np.int64)
-        minutes = rows.numbers(column) if column else np.zeros(len(rows))
-        time = self._windows.entry[row.clip(0)] + (np.nan_to_num(minutes) * 60).astype(np.int64)
-        return np.where(np.isnan(minutes), _NO_TIME, time)
+        since = rows.numbers(column) if column else np.zeros(len(rows))
+        seconds = (np.nan_to_num(since) * 60 * self._table.minutes_from_entry).round()
+        time = self._windows.entry[row.clip(0)] + seconds.astype(np.int64)
+        return np.where(np.isnan(since), _NO_TIME, time)
 
     def _recorded(self, rows: Rows, row: Integers, time: Integers) -> Integers:
         column = self._table.recorded

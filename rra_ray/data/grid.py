@@ -72,7 +72,7 @@ class HourlyGrid:
         self._discrete = np.array([variable.discrete for variable in self.variables])
         self._summed = np.array([variable.hourly == "sum" for variable in self.variables])
         self._span = window.seconds + 1
-        self._group_size = min(1000, 2**32 // (len(self.variables) * self._span))
+        self._group_size = min(1000, 2**32 // max(1, len(self.variables) * self._span))
         self._scratch = scratch
         self._extents: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
         self._pending: list[tuple[Integers, NDArray[np.uint64]]] = []
@@ -106,7 +106,9 @@ class HourlyGrid:
         numbers = stays.index.to_numpy()
         grids: list[NDArray[np.float32]] = []
         written = taken = 0
-        size = min(STAYS_PER_PART, _CELLS_IN_MEMORY / (len(self.channels) * self.window.hours))
+        size = min(
+            STAYS_PER_PART, _CELLS_IN_MEMORY / max(1, len(self.channels) * self.window.hours)
+        )
         for group, grid_CNT in enumerate(self.groups(numbers[-1] + 1)):
             first = group * self._group_size
             until = int(np.searchsorted(numbers, first + self._group_size))

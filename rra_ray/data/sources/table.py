@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from rra_ray.config.cohort import Cohort
-from rra_ray.config.table import DiagnosesTable, TableMapping
+from rra_ray.config.table import MINUTES_IN, OFFSET_ROLES, DiagnosesTable, TableMapping
 from rra_ray.config.yaml_file import read_yaml
 from rra_ray.data import demographics
 from rra_ray.data.cohort.codes import versioned
@@ -20,7 +21,7 @@ from rra_ray.data.own_columns import categorical, dataset_name, read_categories,
 from rra_ray.data.schema import StaticFeature
 from rra_ray.data.sources import table_checks
 from rra_ray.data.sources.table_measurements import event_tables, mapped_variables, review
-from rra_ray.data.tables.file import TableFile
+from rra_ray.data.tables.file import TableFile, locate_table
 from rra_ray.data.tables.header import column_key
 from rra_ray.data.tables.ids import Ids, refuse_lookalikes
 from rra_ray.data.tables.rows import Rows
@@ -40,15 +41,18 @@ _OUTCOMES = (
 _SWITCHES = ("died_in_hospital", "elective", "from_procedure", "hospice")
 _OLDEST = 320
 """Exports that follow MIMIC-III write an age over 89 as about 300."""
+_ANY_START = np.datetime64("2000-01-01", "s")
+_LONGEST_STAY = np.timedelta64(3653 * 86_400, "s")
 _WORKING_COLUMNS = (
     *("timeline", "whole_id", "merge_gap", "followed_until", "outcome_known", "utc_offset"),
     "known_outtime",
 )
 
 
-def read_table(path: Path, cohort: Cohort) -> Database:
-    path = _mapping_file(path)
-    mapping = TableMapping.parse(read_yaml(path), str(path))
+def read_table(given: Path | dict[str, Any], cohort: Cohort) -> Database:
+    # The files of a dict are relative to the working folder, which is this name's parent.
+    path = _mapping_file(given) if isinstance(given, Path) else Path("the mapping")
+    mapping = TableMapping.parse(read_yaml(path) if isinstance(given, Path) else given, str(path))
     variables = mapped_variables(mapping, path)
     own = mapping.stays
     roles = {
@@ -56,15 +60,17 @@ def read_table(path: Path, cohort: Cohort) -> Database:
         for role, column in own.roles.items()
         if role != "label" or (mapping.labels == "supplied" and not cohort.labels)
     }
+    table_checks.refuse_untimed(cohort, roles)
     outcomes = {column_key(own.roles[role]) for role in _OUTCOMES if role in own.roles}
     for column in own.covariates:
         if column_key(column) in outcomes:
             raise UserError(f"{path}: the covariate {column!r} would give the label away.")
     columns = [*roles.values(), *own.covariates, *own.subgroups]
-    rows = TableFile(path.parent / own.file, columns, spelling=mapping, recode=own.recode).read()
+    file = locate_table(own.file, "stays", path.parent)
+    rows = TableFile(file, columns, spelling=mapping, recode=own.recode).read()
     if not rows:
         raise UserError(f"{rows.reading.path} has a header and no stays.")
-    stays, static = _stays(rows, roles)
+    stays, static = _stays(rows, roles, own.time_unit)
     taken = {*RESERVED_COLUMNS, *_WORKING_COLUMNS, *type(own).model_fields, *variables}
     # Unless it is mapped, the hospital may be a column of the user's own.
     taken -= set() if own.hospital else {"hospital"}
@@ -77,7 +83,9 @@ def read_table(path: Path, cohort: Cohort) -> Database:
         died = rows.flags(own.died_in_hospital)
         stays["outcome_known"] = ~np.isnan(died) | (0 not in died)
     stays = one_row_each(stays.join(own_columns), "stay_id", rows, own.stay_id)
-    if mapping.transfer_minutes != "never":
+    if not (variables or static or covariates or mapping.diagnoses):
+        raise UserError(f"{path} gives a model nothing to read; map measurements or covariates.")
+    if mapping.transfer_minutes != "never" and own.intime and own.outtime:
         # Whatever the labels, so that a model scores stays like those it was trained on.
         stays["merge_gap"] = np.timedelta64(mapping.transfer_minutes, "m")
     if mapping.labels != "derived":
@@ -97,6 +105,7 @@ def read_table(path: Path, cohort: Cohort) -> Database:
         labels=mapping.labels,
         label_meaning=mapping.label_meaning or "none",
         made_up=mapping.made_up,
+        open_ended=not own.outtime,
         recipe={"mapping": mapping.model_dump(mode="json", exclude_defaults=True)},
         notes=rows.reading.notes,
     )
@@ -111,7 +120,9 @@ def _mapping_file(path: Path) -> Path:
     return files[0]
 
 
-def _stays(rows: Rows, roles: dict[str, str]) -> tuple[pd.DataFrame, tuple[StaticFeature, ...]]:
+def _stays(
+    rows: Rows, roles: dict[str, str], time_unit: str | None
+) -> tuple[pd.DataFrame, tuple[StaticFeature, ...]]:
     readers: dict[str, Callable[[str], Any]] = {
         **dict.fromkeys(_IDS, rows.ids),
         **dict.fromkeys(["intime", "outtime", "death_time"], rows.times),
@@ -126,16 +137,29 @@ def _stays(rows: Rows, roles: dict[str, str]) -> tuple[pd.DataFrame, tuple[Stati
         "insurance": partial(read_categories, rows, usual=INSURANCE.categories),
         "ethnicity": partial(read_categories, rows, usual=ETHNICITY.categories),
     }
-    stays = pd.DataFrame({role: readers[role](column) for role, column in roles.items()})
-    table_checks.settle_placeholders(stays, rows, roles)
-    table_checks.refuse_mere_dates(stays, rows, roles)
-    stays["timeline"] = stays["patient_id"]
-    stays["utc_offset"] = rows.parse(roles["outtime"], rows.reading.times.utc_offsets)
+    counted = [role for role in OFFSET_ROLES if time_unit and role in roles]
+    stays = pd.DataFrame(
+        {role: readers[role](roles[role]) for role in roles if role not in counted}
+    )
+    if "intime" in roles:
+        table_checks.settle_placeholders(stays, rows, roles)
+        table_checks.refuse_mere_dates(stays, rows, roles)
+        clock = roles["outtime" if "outtime" in stays else "intime"]
+        stays["timeline"] = stays["patient_id"]
+        stays["utc_offset"] = rows.parse(clock, rows.reading.times.utc_offsets)
+    else:
+        # No two stays' times can be compared, so any start will do.
+        stays["timeline"], stays["intime"] = stays["stay_id"], _ANY_START
+        stays["utc_offset"] = np.timedelta64(0, "s")
+    for role in counted:
+        stays[role] = stays["intime"] + _durations(rows, roles[role], str(time_unit))
+    if "outtime" not in roles:
+        stays["outtime"] = stays["intime"] + _LONGEST_STAY
     # An id under two spellings could lose a return, or put a patient in both splits.
     for role in stays.filter(_IDS).columns:
         refuse_lookalikes(rows, roles[role])
     backwards = stays["outtime"] < stays["intime"]
-    rows.refuse(backwards.to_numpy(), roles["outtime"], "is before the stay's start")
+    rows.refuse(backwards.to_numpy(), roles.get("outtime", ""), "is before the stay's start")
     if "birth_date" in stays:
         stays["age"] = demographics.age_at(
             stays["intime"] + stays["utc_offset"], stays["birth_date"]
@@ -157,6 +181,13 @@ def _stays(rows: Rows, roles: dict[str, str]) -> tuple[pd.DataFrame, tuple[Stati
     return stays, tuple(static)
 
 
+def _durations(rows: Rows, column: str, unit: str) -> NDArray[np.timedelta64]:
+    seconds = (rows.numbers(column) * MINUTES_IN[unit] * 60).round()
+    too_long = abs(seconds) > _LONGEST_STAY.astype(int)
+    rows.refuse(too_long, column, f"is over ten years, in {unit} since admission")
+    return seconds.astype("timedelta64[s]")
+
+
 def _birth_dates(rows: Rows, column: str) -> Times:
     births = rows.dates(column)
     short = ~np.isnat(births) & rows.parse(column, rows.reading.times.lacks_century)
@@ -169,7 +200,7 @@ def _diagnoses(table: DiagnosesTable, mapping_file: Path, stays: pd.DataFrame) -
     key_column = str(getattr(table, key))
     fixed = _ICD_VERSIONS.get(table.version.lower())
     columns = [key_column, table.code, *([] if fixed else [table.version])]
-    rows = TableFile(mapping_file.parent / table.file, columns).read()
+    rows = TableFile(locate_table(table.file, "diagnoses", mapping_file.parent), columns).read()
     rows = rows.where(rows.filled(table.code))
     if not rows:
         raise UserError(f"{rows.reading.path} has a header and no codes.")

@@ -5,8 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from rra_ray.config.cohort import Cohort
 from rra_ray.data.tables.rows import Rows
 from rra_ray.data.tables.times import FEWEST_MIDNIGHTS
+from rra_ray.errors import UserError
 
 HIDDEN_BIRTH = np.datetime64("1900-01-01")
 """Pseudonymised exports give the oldest patients this birthday."""
@@ -15,6 +17,21 @@ _DEATHS = ("death_time", "death_date")
 _YEAR = pd.Timedelta(days=365.25)
 _YEARS_APART = 10
 _ROWS_JUDGED = 10_000
+
+
+def refuse_untimed(cohort: Cohort, roles: Mapping[str, str]) -> None:
+    """Settings that would otherwise act on the times that stand in for unmapped ones."""
+    needs = {
+        "first_stay_only": (cohort.first_stay_only, "intime"),
+        "split by time": (cohort.split_kind == "time", "intime"),
+        "min_stay_hours": (cohort.min_stay_hours is not None, "outtime"),
+        "max_stay_hours": (cohort.max_stay_hours is not None, "outtime"),
+        "outlast_window": (cohort.outlast_window, "outtime"),
+        "last hours": (cohort.window == "last" and "window" in cohort.model_fields_set, "outtime"),
+    }
+    for setting, (used, role) in needs.items():
+        if used and role not in roles:
+            raise UserError(f"For the cohort's {setting}, the mapping needs stays.{role}.")
 
 
 def settle_placeholders(stays: pd.DataFrame, rows: Rows, roles: Mapping[str, str]) -> None:
@@ -74,7 +91,7 @@ def refuse_shared_ids(stays: pd.DataFrame, rows: Rows, roles: Mapping[str, str])
     if "birth_date" in stays:
         births = stays["birth_date"].mask(stays["birth_date"] == HIDDEN_BIRTH)
         differs["birth_date"] = spread((births - HIDDEN_BIRTH) / _YEAR) > 0
-    elif "age" in stays:
+    elif "age" in stays and "intime" in roles:
         # Ages come in bands, or as of one day for all of a patient's stays.
         born = stays["intime"].dt.year - stays["age"]
         differs["age"] = (spread(stays["age"]) > _YEARS_APART) & (spread(born) > _YEARS_APART)

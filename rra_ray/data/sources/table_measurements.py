@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from rra_ray.config.table import Measure, TableMapping
+from rra_ray.config.table import MINUTES_IN, Measure, TableMapping
 from rra_ray.data.channels import GCS_PARTS, VARIABLES, Variable
 from rra_ray.data.draft import RESERVED_COLUMNS
 from rra_ray.data.events import EventTable, Findings
 from rra_ray.data.grid import HourlyGrid
 from rra_ray.data.items import Item
 from rra_ray.data.own_columns import check_channel_name
-from rra_ray.data.tables.file import TableFile
+from rra_ray.data.tables.file import TableFile, locate_table
 from rra_ray.data.tables.rows import Rows, fold
 from rra_ray.data.units import USUAL, WITHIN_ANY_STAY, conversions, unit_key
 from rra_ray.errors import UserError, nearest
@@ -58,9 +58,10 @@ def event_tables(
             continue
         columns = [table.stay_id, table.patient_id, table.time, table.unit]
         columns += [table.variable, table.value] if table.variable else [i.name for i in items]
+        file = locate_table(table.file, "measurements", path.parent)
         tables.append(
             EventTable(
-                TableFile(path.parent / table.file, list(filter(None, columns)), spelling=mapping),
+                TableFile(file, list(filter(None, columns)), spelling=mapping),
                 items,
                 table.time,
                 stay=table.stay_id,
@@ -68,6 +69,7 @@ def event_tables(
                 item=table.variable,
                 value=table.value,
                 unit=table.unit,
+                minutes_from_entry=MINUTES_IN[table.time_unit] if table.time_unit else 0,
                 drop_text_values=table.drop_text_values,
             )
         )
@@ -133,7 +135,7 @@ def review(
             )
     for found in findings:
         _refuse_unusual(found, grid, len(stays))
-    if not grid.plausible.total():
+    if findings and not grid.plausible.total():
         fault = "No measurement falls within any stay's window; check the times in the mapping."
         # A reading or two may well lie before the window.
         if sum(found.placed for found in findings) >= _FEWEST_TO_JUDGE:
