@@ -5,6 +5,7 @@ from typing import Any
 import click
 from click.shell_completion import CompletionItem
 
+from rra_ray.cli.options import given
 from rra_ray.config.bundled import bundled_spaces
 
 _EXAMPLES = f"""Bundled spaces: {", ".join(bundled_spaces())}.
@@ -64,11 +65,10 @@ def tune(
     from rra_ray.commands import tune as search
     from rra_ray.study.study import Study
 
-    given = {name: value for name, value in options.items() if value is not None}
     try:
         with live_progress(demo=not data) as progress:
             run = search.dry_run if dry_run else search.tune
-            result = run(space, data, overrides=overrides, progress=progress, **given)
+            result = run(space, data, overrides=overrides, progress=progress, **given(options))
     except search.Incomplete as error:
         if error.study.winner:
             show_results(error.study)

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from statistics import fmean
 
 from rich import box
 from rich.console import Console, Group
@@ -20,7 +21,7 @@ from rra_ray.storage import Location
 from rra_ray.study.final_model import read_card
 from rra_ray.study.plan import Status
 from rra_ray.study.study import Study
-from rra_ray.study.summary import always_no_accuracy, best_trials_table, published_figures
+from rra_ray.study.summary import published_figures
 
 _LOG_SECONDS = 30
 _SHOWN = {"accuracy": "ACC", "precision": "Precision", "recall": "Recall", "auc": "AUC"}
@@ -105,7 +106,7 @@ def live_progress(*, demo: bool) -> Iterator[Callable[[Status], None]]:
 
 
 def show_results(study: Study) -> None:
-    console, best = plain_console(), best_trials_table(study)
+    console, trials = plain_console(), study.leaders
     data = "SIMULATED data" if study.manifest.simulated else study.manifest.source
     console.print(f"\n{study.space.name}: {study.label} ({data})", style="bold")
     folds = "folds" + " of whole hospitals" * (study.manifest.split_kind == "hospital")
@@ -114,17 +115,19 @@ def show_results(study: Study) -> None:
     )
     table = _table("Variant", "Best settings", *_SHOWN.values())
     paper = _table("Variant", *(f"{name}: ours, published" for name in _PUBLISHED.values()))
-    trials = study.best_trials()
-    for variant, row in zip(best.index, best.to_dict("records"), strict=True):
-        settings = " ".join(trials[variant].first.searched_words)
-        table.add_row(variant, settings, *(f"{row[m]:.3f}±{row[f'{m}_sd']:.3f}" for m in _SHOWN))
+    for variant, trial in trials.items():
+        own = study.folds[study.folds["trial"] == trial.first.trial].query("split == 'validation'")
+        mean, sd = own.mean(numeric_only=True), own.std(numeric_only=True)
+        settings = " ".join(trial.first.searched_words)
+        table.add_row(variant, settings, *(f"{mean[m]:.3f}±{sd[m]:.3f}" for m in _SHOWN))
         if published := published_figures(study, variant):
             theirs = published.model_dump()
-            cells = (f"{row[m]:.3f}, {theirs[m]:.3f}" if theirs[m] else "" for m in _PUBLISHED)
+            cells = (f"{mean[m]:.3f}, {theirs[m]:.3f}" if theirs[m] else "" for m in _PUBLISHED)
             paper.add_row(variant, *cells)
     for variant in study.space.variants.keys() - trials.keys():
         table.add_row(variant, "every trial failed")
-    always_no = always_no_accuracy(study, next(iter(trials.values())))
+    stays = study.validation_folds(next(iter(trials.values())).first)
+    always_no = 1 - fmean(fold["label"].mean() for fold in stays)
     table.add_row("always no", "", f"{always_no:.3f}", style="dim")
     console.print(table, *[paper] * bool(paper.rows))
     counts = Counter(study.trials["status"])

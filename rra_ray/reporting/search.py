@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 from statistics import fmean
 
@@ -11,17 +10,11 @@ import numpy as np
 from rra_ray.reporting import search_charts as charts
 from rra_ray.reporting.blocks import Block, Chart, Row, Table
 from rra_ray.reporting.material import Material
+from rra_ray.reporting.search_charts import Effect
 from rra_ray.study.run import Run, group_trials
 from rra_ray.study.study import Study
 
 _MAX_PANELS = 20
-
-
-@dataclass(frozen=True)
-class Effect:
-    setting: str
-    epoch: int
-    points: charts.Points
 
 
 def search_blocks(material: Material) -> Iterator[Block]:
@@ -44,9 +37,10 @@ def search_blocks(material: Material) -> Iterator[Block]:
             "Validation AUC less the variant's mean, at the last epoch that all the setting's "
             "trials reached. An early epoch favours fast learners, and other settings vary too."
         )
-        named = {f"{e.setting}, epoch {e.epoch}": e.points for e in effects[:_MAX_PANELS]}
         title = "The effect of each setting"
-        yield Chart("settings", title, partial(charts.effects, named), note, wide=True)
+        yield Chart(
+            "settings", title, partial(charts.effects, effects[:_MAX_PANELS]), note, wide=True
+        )
         yield Table("settings", title, [row for e in effects for row in _effect_rows(e)], note)
     yield _compute(study)
 
@@ -69,20 +63,18 @@ def setting_effects(study: Study, runs: list[Run]) -> list[Effect]:
         if len(set(map(str, values))) > 1:
             choice = any(one.choice for one in ranges)
             scale = "log" if all(one.loguniform for one in ranges) else "linear"
-            points = charts.Points(values, centred, None if choice else scale)
-            effects.append(Effect(key, epoch, points))
+            effects.append(Effect(key, epoch, values, centred, None if choice else scale))
     return effects
 
 
 def _effect_rows(effect: Effect) -> Iterator[Row]:
-    points = effect.points
-    if points.scale is None:
-        groups = points.choices
+    if effect.scale is None:
+        groups = effect.choices
     else:
-        distinct = np.unique(points.values)
+        distinct = np.unique(effect.values)
         groups = {
-            " to ".join(dict.fromkeys([f"{part[0]:g}", f"{part[-1]:g}"])): points.effects[
-                np.isin(points.values, part)
+            " to ".join(dict.fromkeys([f"{part[0]:g}", f"{part[-1]:g}"])): effect.effects[
+                np.isin(effect.values, part)
             ]
             for part in np.array_split(distinct, min(3, len(distinct)))
         }

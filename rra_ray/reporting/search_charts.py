@@ -15,9 +15,11 @@ from rra_ray.study.run import Run
 
 
 @dataclass(frozen=True)
-class Points:
+class Effect:
     """A setting's value and effect in each trial."""
 
+    setting: str
+    epoch: int
     values: list[Any]
     effects: Array
     scale: str | None
@@ -46,22 +48,22 @@ def learning_curves(variants: Mapping[str, list[Run]], best: Collection[str]) ->
     return figure
 
 
-def effects(settings: Mapping[str, Points]) -> Figure:
-    figure, axes = panels(list(settings), 2.3, shared=True)
-    for panel, points in zip(axes, settings.values(), strict=True):
+def effects(settings: list[Effect]) -> Figure:
+    figure, axes = panels([f"{e.setting}, epoch {e.epoch}" for e in settings], 2.3, shared=True)
+    for panel, own in zip(axes, settings, strict=True):
         panel.axhline(0, color=GREY, linestyle="--", linewidth=1)
-        places = points.values
-        if points.scale is None:
-            names = list(points.choices)
-            places = [names.index(str(value)) for value in points.values]
+        places = own.values
+        if own.scale is None:
+            names = list(own.choices)
+            places = [names.index(str(value)) for value in own.values]
             panel.set_xticks(range(len(names)), list(map(short, names)))
             panel.set(xlim=(-0.5, len(names) - 0.5))
-        elif points.scale == "log":
+        elif own.scale == "log":
             panel.set_xscale("log")
             decades = np.log10(max(places) / min(places))
             steps = (1,) if decades > 2 else (1, 2, 5) if decades > 0.7 else range(1, 10)
             panel.xaxis.set(major_locator=LogLocator(subs=steps), minor_locator=NullLocator())
             panel.xaxis.set_major_formatter("{x:g}")
-        panel.plot(places, points.effects, "o", color=COLOURS[0], alpha=0.6, markersize=4.5)
+        panel.plot(places, own.effects, "o", color=COLOURS[0], alpha=0.6, markersize=4.5)
     axes[0].set(ylabel="AUC against the mean")
     return figure

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from rra_ray.data.features import Array
-from rra_ray.parquet import read_parquet
 from rra_ray.stats.calibration import (
     Calibration,
     Scores,
@@ -37,9 +36,7 @@ class OutOfFold:
 
     @classmethod
     def read(cls, study: Study, trial: Trial) -> Self:
-        files = (study.folder(run).predictions("validation") for run in trial.runs)
-        frames = (read_parquet(file).to_pandas() for file in files)
-        folds = [fold for frame in frames for _, fold in frame.groupby("fold")]
+        folds = [fold for run in trial.runs for fold in study.validation_folds(run)]
         raw = [Scores(f["label"].to_numpy(), safe_logit(f["risk"].to_numpy())) for f in folds]
         calibrations = calibrate_folds(raw)
         standard = Calibration.standardising(pooled(raw, calibrations).logits)

@@ -108,6 +108,10 @@ class Study:
     def folder(self, run: Run) -> RunFolder:
         return RunFolder(self.files.runs / run.key)
 
+    def validation_folds(self, run: Run) -> list[pd.DataFrame]:
+        stays = read_parquet(self.folder(run).predictions("validation")).to_pandas()
+        return [fold for _, fold in stays.groupby("fold")]
+
     def settings(self, run: Run) -> TrialSettings:
         return self.space.settings(run.variant, run.searched)
 

@@ -58,7 +58,7 @@ def test_a_setting_is_judged_at_an_epoch_that_pruned_trials_reached(searched):
     (effect,) = setting_effects(searched, runs)
     assert effect.epoch == 1
     gap = runs[0].epochs[0].score - runs[1].epochs[0].score
-    assert effect.points.effects.tolist() == pytest.approx([gap / 2, -gap / 2])
+    assert effect.effects.tolist() == pytest.approx([gap / 2, -gap / 2])
 
 
 def test_before_evaluate_it_is_marked_optimistic_and_needs_no_torch(unscored):
