@@ -132,8 +132,10 @@ def _check_fit(space: SearchSpace, dataset: Dataset) -> None:
     for inputs in {settings.inputs for _, settings in space.extremes()}:
         select_columns(dataset.manifest.columns, inputs)
     stay_index = StayIndex(read_index(dataset))
+    least = min(settings.train.fraction for _, settings in space.extremes())
     for outer_fold in (None, *range(space.outer_folds or 0)):
-        stay_index.folds(FoldPlan(space.folds, space.seed, space.outer_folds, outer_fold))
+        plan = FoldPlan(space.folds, space.seed, space.outer_folds, outer_fold)
+        stay_index.thinned(plan, least, space.seed)
 
 
 def _search(request: Request, progress: Callable[[Status], None], check_lock: CheckLock) -> None:

@@ -8,7 +8,8 @@ from rra_ray.config.kinds import KINDS, Kind
 
 _NETWORKS_READ = (
     "model.dropout model.code_width train.lr train.batch_size train.patience train.weight_decay "
-    "train.precision train.cuda_graphs"
+    "train.precision train.cuda_graphs train.optimizer train.schedule train.warmup_epochs "
+    "train.grad_clip train.loss train.focal_gamma"
 )
 
 
@@ -20,7 +21,12 @@ def reads(kind: object, key: str) -> bool:
 
 def idle_settings(values: Callable[[str], Sequence[Any]]) -> set[str]:
     """Those that change no trial of a variant, in which a setting can take these `values`."""
-    return set.intersection(*(_idle(str(kind), values) for kind in values("model.kind")))
+    needs = {
+        "train.optimizer": any(values("train.weight_decay")),
+        "train.focal_gamma": "focal" in values("train.loss"),
+    }
+    idle = set.intersection(*(_idle(str(kind), values) for kind in values("model.kind")))
+    return idle | {key for key, met in needs.items() if not met}
 
 
 def _idle(kind: str, values: Callable[[str], Sequence[Any]]) -> set[str]:

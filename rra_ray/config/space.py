@@ -24,7 +24,8 @@ from rra_ray.config.train import InputSettings, TrainSettings, TrialSettings
 from rra_ray.errors import UserError, nearest
 
 MAX_TRIALS = 100_000
-_NEVER_VARIED = {"folds", "outer_folds", "seed", "seeds", "train.max_epochs"}
+_MAX_DEALT = 10_000
+_NEVER_VARIED = {"folds", "outer_folds", "seed", "seeds", "objective", "train.max_epochs"}
 SETTING_KEYS = [
     *(f"inputs.{key}" for key in InputSettings.model_fields),
     *(f"model.{key}" for key in ModelSettings.model_fields),
@@ -140,7 +141,7 @@ class SearchSpace(TrialSettings):
         search = self.searched_in(variant)
         if math.isinf(self._combinations(variant)):
             return {key: values.draw(f"{self.seed}/{key}", index) for key, values in search.items()}
-        grid = tuple(itertools.product(*(values.extremes for values in search.values())))
+        grid = tuple(itertools.product(*(values.values for values in search.values())))
         point = grid[index] if self.method == "grid" else deal(grid, str(self.seed), index)
         return dict(zip(search, point, strict=True))
 
@@ -150,7 +151,14 @@ class SearchSpace(TrialSettings):
             if key in _NEVER_VARIED:
                 raise UserError(f"{key} must be the same in every trial; set it once, at the top.")
             values = replaced(values, key.split("."), value)
-        return TrialSettings.parse(values, f"Variant {variant!r}")
+        settings = TrialSettings.parse(values, f"Variant {variant!r}")
+        train = settings.train
+        if train.warmup_epochs >= train.max_epochs:
+            raise UserError(
+                f"Variant {variant!r}: train.warmup_epochs is {train.warmup_epochs:g} but "
+                f"train.max_epochs is {train.max_epochs}; lower it or train longer."
+            )
+        return settings
 
     def extremes(self) -> Iterator[tuple[str, TrialSettings]]:
         """Each variant with each searched setting at each of its extremes, for checks up front."""
@@ -162,14 +170,15 @@ class SearchSpace(TrialSettings):
             for point in itertools.product(*(search[key].extremes for key in linked)):
                 yield variant, self.settings(variant, first | dict(zip(linked, point, strict=True)))
             for key, values in search.items():
-                # A range yields fractions, which a whole-number setting must refuse now.
-                inner = () if values.choice else (sum(values.extremes) / 2 * (1 + 1e-9),)
-                for value in (*values.extremes[1:], *inner):
+                for value in (*values.extremes[1:], *values.inner):
                     yield variant, self.settings(variant, first | {key: value})
 
     def _combinations(self, variant: str) -> float:
         search = self.searched_in(variant).values()
-        return math.prod(len(values.choice) if values.choice else math.inf for values in search)
+        count = math.prod(len(values.values) or math.inf for values in search)
+        # Wide ranges of integers are drawn like fractions, without being listed.
+        wide = count > _MAX_DEALT and any(values.integer for values in search)
+        return math.inf if wide and self.method != "grid" else count
 
     @field_validator("search", mode="before")
     @classmethod
@@ -201,7 +210,9 @@ class SearchSpace(TrialSettings):
                         f"variant {variant!r} sets {key}, which its model.kind ignores."
                     )
             if self.method == "grid" and math.isinf(self._combinations(variant)):
-                raise ValueError("method is grid, so every searched setting must be a choice.")
+                raise ValueError(
+                    "method is grid, so every searched setting must be a choice or an integer."
+                )
         searches = (self.searched_in(variant).values() for variant in self.variants)
         if sum(math.prod(len(own.extremes) for own in search) for search in searches) > MAX_TRIALS:
             raise ValueError(f"the choices combine in more than {MAX_TRIALS:,} ways.")

@@ -34,7 +34,17 @@ class TrainSettings(Settings):
     batch_size: PositiveInt = 32
     max_epochs: PositiveInt = Field(150, le=10_000)
     patience: PositiveInt = 10
+    optimizer: Literal["adam", "adamw"] = "adam"
     weight_decay: NonNegativeFloat = 0.0
+    schedule: Literal["constant", "cosine"] = "constant"
+    """After any warm-up, `cosine` takes the learning rate to zero at `max_epochs`."""
+    warmup_epochs: NonNegativeFloat = 0.0
+    grad_clip: PositiveFloat | None = None
+    """The largest norm of a batch's gradient, over all parameters."""
+    loss: Literal["cross_entropy", "focal"] = "cross_entropy"
+    focal_gamma: NonNegativeFloat = 2.0
+    fraction: float = Field(1.0, gt=0, le=1)
+    """The share of patients to train on. Validation stays are all kept."""
     class_weight: Literal["balanced"] | PositiveFloat = 1.0
     """The weight of a positive stay in the loss."""
     undersample: PositiveFloat | None = None
@@ -42,6 +52,10 @@ class TrainSettings(Settings):
     threshold: ThresholdRule = "macro_f1"
     precision: Literal["auto", "fp32"] = "auto"
     cuda_graphs: bool = True
+
+    @property
+    def scheduled(self) -> bool:
+        return self.schedule != "constant" or self.warmup_epochs > 0
 
     @property
     def typical_epochs(self) -> int:

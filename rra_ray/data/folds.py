@@ -76,6 +76,34 @@ class StayIndex:
         fold_of = self._deal(rows, plan.folds, [plan.seed, 0], "folds")
         return [Fold(rows[fold_of != fold], rows[fold_of == fold]) for fold in range(plan.folds)]
 
+    def thinned(self, plan: FoldPlan | None, fraction: float, seed: int) -> list[Fold]:
+        """The folds, or without a plan one of all stays, training on a share of the patients.
+
+        All folds and the retraining share one draw, so that a stay outside a fold was seen by
+        that fold's model just if the retrained one saw it. The final calibration relies on that.
+        """
+        everyone = np.arange(len(self))
+        folds = self.folds(plan) if plan else [Fold(everyone, everyone[:0])]
+        if fraction == 1:
+            return folds
+        drawn = self._places(seed) < fraction
+        folds = [Fold(fold.train[drawn[fold.train]], fold.validation) for fold in folds]
+        if any(len(np.unique(self.labels[fold.train])) < 2 for fold in folds):
+            raise UserError(
+                f"train.fraction is {fraction:g}, which leaves a fold without a positive or a "
+                "negative stay to train on. Raise it."
+            )
+        return folds
+
+    def _places(self, seed: int) -> Array:
+        """Each stay's patient's place, from 0 to 1, in a shuffle of those with the same outcome."""
+        patient = pc.rank(self.table["patient_id"], tiebreaker="dense").to_numpy().astype(int) - 1
+        positive = np.bincount(patient, self.labels) > 0
+        places, generator = np.empty(len(positive)), np.random.default_rng([seed, 2])
+        for alike in (positive, ~positive):
+            places[alike] = (generator.permutation(alike.sum()) + 0.5) / alike.sum()
+        return np.asarray(places[patient])
+
     @cached_property
     def _groups(self) -> Array:
         return np.asarray(pc.rank(self._names, tiebreaker="dense").to_numpy())

@@ -82,7 +82,8 @@ class Driver:
             self._shown_at = time.monotonic()
 
     def _retrain(self, name: str, job: Job) -> int:
-        pool, stage = self._pool, f"Retraining {name} on all development stays"
+        pool, stage = self._pool, f"Retraining {name}"
+        stage += " on all development stays" * (job.settings.train.fraction == 1)
         classical = job.settings.model.classical
         where = CLASSICAL if classical else place_retraining(cluster.nodes(), self._trials)
         channel = pool.lease(name, where).channel

@@ -88,6 +88,9 @@ def _expected_epochs(space: SearchSpace) -> float:
 
 def _seconds_per_stay(settings: TrialSettings, dataset: Dataset, device: torch.device) -> float:
     stays = dataset.sample(_SAMPLE_STAYS["cuda" if settings.model.classical else device.type])
+    # A share of so few stays might hold no positive one.
+    fraction, whole = settings.train.fraction, settings.train.model_copy(update={"fraction": 1})
+    settings = settings.model_copy(update={"train": whole})
     schema, dist = dataset.manifest.columns, DistContext(device)
     shard = Shard.load(stays, StayIndex(stays.select(INDEX_COLUMNS)), schema, settings.inputs, dist)
     with tempfile.TemporaryDirectory() as folder:
@@ -100,4 +103,4 @@ def _seconds_per_stay(settings: TrialSettings, dataset: Dataset, device: torch.d
             run.learner.train_epoch(epoch, [0, 1])
             seconds.append(time.perf_counter() - started)
     # Scoring a fold's validation stays adds about a sixth.
-    return min(seconds) / len(stays) * 7 / 6
+    return min(seconds) / len(stays) * (fraction + 1 / 6)

@@ -43,4 +43,6 @@ def _domain(values: Distribution) -> distributions.BaseDistribution:
         # By position, since Optuna cannot store a list as a choice.
         return distributions.CategoricalDistribution(range(len(values.choice)))
     low, high = values.extremes
+    if values.integer:
+        return distributions.IntDistribution(low, high)
     return distributions.FloatDistribution(low, high, log=values.loguniform is not None)

@@ -40,8 +40,8 @@ def build_model(study: Study, retrain: Retrain) -> None:
     stays = _sample(study.dataset().read("development"))
     labels = np.asarray(stays["label"])
     ids = stays["stay_id"].to_pandas()
-    # A retrained model has seen every stay, so it compares with fold models on those they saw.
-    # Their average compares with them on all.
+    # A retrained model compares with a fold's outside that fold, where both saw the same stays:
+    # all, or those that `train.fraction` drew. The fold models' average compares with them on all.
     seen_FN = np.array([~ids.isin(fold["stay_id"]) for fold in trials[0].folds])
     alike_FN = seen_FN | (not study.space.refit)
     fitted = [_fit_member(study, own, stays, alike_FN, retrain) for own in trials]
@@ -114,6 +114,8 @@ def _retraining_job(study: Study, trial: Trial) -> Job:
         seed=study.space.seed,
         folds=None,
         folder=RunFolder(study.files.retraining / trial.first.trial),
+        # The folds' best epochs lay partway along their schedule, so it is cut and not squeezed.
+        schedule_epochs=settings.train.max_epochs,
     )
 
 

@@ -64,6 +64,8 @@ class ModelCard(Member):
 
     @property
     def origin(self) -> str:
+        if self.refit and any(own.settings.train.fraction < 1 for own in self.members):
+            return "retrained on the development patients that train.fraction drew"
         if self.refit:
             return "retrained on all development stays"
         return f"averaged over {len(self.fits)} fold models"

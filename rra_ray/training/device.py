@@ -2,7 +2,7 @@
 
 import ctypes
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import torch
 from torch import Tensor
@@ -36,6 +36,10 @@ class StepRunner:
     def epoch(self) -> Iterator[None]:
         yield
 
+    def stream(self) -> AbstractContextManager[object]:
+        """What is done within it stays in order with the steps."""
+        return nullcontext()
+
     def run(self, rows: Tensor, scale: float) -> None:
         self._step(rows, scale)
 
@@ -58,9 +62,12 @@ class GraphStepRunner(StepRunner):
         yield
         torch.cuda.current_stream().wait_stream(self._stream)
 
+    def stream(self) -> AbstractContextManager[object]:
+        return torch.cuda.stream(self._stream)
+
     def run(self, rows: Tensor, scale: float) -> None:
         size = len(rows)
-        with torch.cuda.stream(self._stream):
+        with self.stream():
             if size not in self._warm:
                 # A real step lets libraries and the optimizer allocate before anything is captured.
                 self._warm.add(size)

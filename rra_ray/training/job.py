@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from rra_ray.config.base import Settings
 from rra_ray.config.train import TrialSettings
-from rra_ray.data.folds import FoldPlan
+from rra_ray.data.folds import Fold, FoldPlan, StayIndex
 from rra_ray.data.schema import Schema
 from rra_ray.errors import UserError
 from rra_ray.storage import Location
@@ -35,6 +35,12 @@ class Job:
     folds: FoldPlan | None
     """None fits one model on every stay, for exactly `max_epochs`."""
     folder: RunFolder
+    schedule_epochs: int | None = None
+    """Where the learning rate's schedule ends, if that is after `max_epochs`."""
+
+    def training_folds(self, index: StayIndex) -> list[Fold]:
+        seed = self.folds.seed if self.folds else self.seed
+        return index.thinned(self.folds, self.settings.train.fraction, seed)
 
 
 class EpochResult(Settings):

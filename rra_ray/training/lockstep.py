@@ -11,7 +11,6 @@ import torch
 from torch import Tensor
 
 from rra_ray.data.features import Array
-from rra_ray.data.folds import Fold
 from rra_ray.parquet import parquet_bytes
 from rra_ray.stats.metrics import metrics
 from rra_ray.storage import write_atomically
@@ -35,10 +34,7 @@ class Lockstep:
 
     def __init__(self, job: Job, shard: Shard, dist: DistContext) -> None:
         self.job, self._shard, self._dist = job, shard, dist
-        everyone = np.arange(len(shard.stay_index))
-        self._folds = (
-            shard.stay_index.folds(job.folds) if job.folds else [Fold(everyone, everyone[:0])]
-        )
+        self._folds = job.training_folds(shard.stay_index)
         self.learner = build_learner(job, self._folds, shard, dist)
         self._best: dict[int, _Best] = {}
         self.last: EpochResult | None = None

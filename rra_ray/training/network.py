@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from rra_ray.config.train import TrialSettings
 from rra_ray.data.features import Array, Features
@@ -22,6 +21,7 @@ from rra_ray.training.device import GraphStepRunner, StepRunner, has_bf16, keep_
 from rra_ray.training.distributed import DistContext, GradientSum, Shard
 from rra_ray.training.job import Job
 from rra_ray.training.layers import prepare_layers
+from rra_ray.training.recipe import build_optimizer, learning_rate, summed_loss
 from rra_ray.training.sampling import epoch_rows, positive_weight
 
 
@@ -29,7 +29,7 @@ class FoldNetwork:
     """One fold's model and optimizer."""
 
     def __init__(self, job: Job, rows: Array, shard: Shard, dist: DistContext) -> None:
-        train = job.settings.train
+        self._train = train = job.settings.train
         self._shard = shard
         self.model = RiskModel(job.settings, job.schema).to(dist.device)
         if isinstance(scaler := self.model.scaler, RampScaler):
@@ -45,13 +45,7 @@ class FoldNetwork:
             self._network = self._gradients.attach(self._network, own_code=own_code)
             if not own_code:
                 self._rehearse()
-        self.optimizer = torch.optim.Adam(
-            self.model.parameters(),
-            lr=train.lr,
-            weight_decay=train.weight_decay,
-            fused=not any(weight.is_complex() for weight in self.model.parameters()),
-            capturable=dist.device.type == "cuda",
-        )
+        self.optimizer = build_optimizer(self.model, train, dist.device)
         self.loss_sum = torch.zeros((), device=dist.device)
         self._bf16 = train.precision == "auto" and has_bf16(dist.device)
         weight = positive_weight(shard.stay_index.labels[rows], train)
@@ -70,22 +64,28 @@ class FoldNetwork:
         # The tandem gives a row of logits for each of its networks, and the loss is their mean.
         logits = logits.reshape(-1, len(places))
         scale /= len(logits)
-        loss = scale * functional.binary_cross_entropy_with_logits(
-            logits.float(),
-            self._shard.labels[places].expand_as(logits),
-            reduction="sum",
-            pos_weight=self._positive_weight,
-        )
+        labels = self._shard.labels[places].expand_as(logits)
+        loss = scale * summed_loss(logits.float(), labels, self._positive_weight, self._train)
         loss.backward()
         self.loss_sum += loss.detach()
         if not self._gradients.under_way:
-            self.optimizer.step()
+            self._update()
 
     def finish_step(self) -> None:
         """Under DDP the weights change only when next needed, so that no worker idles meanwhile."""
         if self._gradients.under_way:
             self._gradients.wait()
-            self.optimizer.step()
+            self._update()
+
+    def set_rate(self, rate: float) -> None:
+        """For the next step. One that still waits for its sums takes the rate that it had."""
+        self.finish_step()
+        self.optimizer.param_groups[0]["lr"].fill_(rate)
+
+    def _update(self) -> None:
+        if self._train.grad_clip:
+            nn.utils.clip_grad_norm_(self.model.parameters(), self._train.grad_clip)
+        self.optimizer.step()
 
 
 class NetworkLearner:
@@ -118,14 +118,21 @@ class NetworkLearner:
                 self.networks[fold].model.train()
                 self.networks[fold].loss_sum.zero_()
                 epochs.enter_context(self._runners[fold].epoch())
-            for step in zip_longest(*batches):
-                for fold, batch in zip(folds, step, strict=True):
+            for place, step in enumerate(zip_longest(*batches)):
+                for fold, batch, own in zip(folds, step, batches, strict=True):
                     if batch:
+                        self._schedule(fold, (epoch - 1) * len(own) + place, len(own))
                         self._runners[fold].run(*batch)
         for fold in folds:
             self.networks[fold].finish_step()
         sums = self._dist.sum(torch.stack([self.networks[fold].loss_sum for fold in folds]))
         return [total / len(steps) for total, steps in zip(sums.tolist(), batches, strict=True)]
+
+    def _schedule(self, fold: int, step: int, epoch_steps: int) -> None:
+        if (train := self._job.settings.train).scheduled:
+            epochs = self._job.schedule_epochs or self.max_epochs
+            with self._runners[fold].stream():
+                self.networks[fold].set_rate(learning_rate(train, step, epoch_steps, epochs))
 
     def _batches(self, fold: int, epoch: int) -> list[tuple[Tensor, float]]:
         """This worker's part of each global batch, and the factor on its summed loss."""
