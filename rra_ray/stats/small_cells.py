@@ -29,9 +29,9 @@ def count_words(count: int) -> str:
 class Audit:
     """Admits counts as long as no sum or difference of them rests on fewer than MIN_CELL stays.
 
-    A count is a column of 0s and 1s over the stays. The proof is MIN_CELL disjoint teams of
+    A count is a column of 0s and 1s over the stays. The proof is MIN_CELL disjoint sets of
     witnesses, on each of which the columns are linearly independent. A combination of columns is
-    then nonzero for some stay of every team. A new column needs one more witness in each team.
+    then nonzero for some stay of every set. A new column needs one more witness in each set.
     """
 
     def __init__(self, stays: int) -> None:
@@ -44,7 +44,7 @@ class Audit:
             if proof is None:
                 break
             column = np.bincount(stays, minlength=proof.columns.shape[0]).astype(float)
-            # If a small combination exists, some team has none of its stays, and so finds it.
+            # If a small combination exists, some set has none of its stays, and so finds it.
             if 0 < proof.misfits(column).sum(1).min() < MIN_CELL:
                 return False
             proof = proof.extended(column) or proof.dealt_anew(column)
@@ -55,27 +55,28 @@ class Audit:
 @dataclass(frozen=True)
 class _Proof:
     columns: csc_array
-    teams: Array
+    witnesses: Array
+    """A row for each set."""
 
     def misfits(self, column: Array) -> Array:
-        """For each team, the stays at which the columns, fitted to that team, miss this one."""
-        witnesses, size = self.teams.ravel(), self.teams.shape[1]
-        known = self.columns[witnesses].tocoo()
-        # All teams in one sparse system: a dense solver's threads crawl on a busy machine.
+        """For each set, the stays at which the columns, fitted to that set, miss this one."""
+        chosen, size = self.witnesses.ravel(), self.witnesses.shape[1]
+        known = self.columns[chosen].tocoo()
+        # All sets in one sparse system: a dense solver's threads crawl on a busy machine.
         places = known.row, known.row // max(size, 1) * size + known.col
-        blocks = csc_array((known.data, places), shape=(len(witnesses),) * 2)
-        weights = spsolve(blocks, column[witnesses]).reshape(self.teams.shape)
+        blocks = csc_array((known.data, places), shape=(len(chosen),) * 2)
+        weights = spsolve(blocks, column[chosen]).reshape(self.witnesses.shape)
         return np.asarray(np.abs(column - (self.columns @ weights.T).T) > 1e-6)
 
     def extended(self, column: Array) -> "_Proof | None":
         if not (misfits := self.misfits(column)).any():
             return self
-        misfits[:, self.teams.ravel()] = False
-        witnesses = maximum_bipartite_matching(csr_array(misfits), "column")
-        if witnesses.min() < 0:
+        misfits[:, self.witnesses.ravel()] = False
+        added = maximum_bipartite_matching(csr_array(misfits), "column")
+        if added.min() < 0:
             return None
         columns = hstack([self.columns, csc_array(column[:, None])], "csc")
-        return _Proof(columns, np.column_stack([self.teams, witnesses]))
+        return _Proof(columns, np.column_stack([self.witnesses, added]))
 
     def dealt_anew(self, column: Array) -> "_Proof | None":
         """New witnesses for the counts that are linked to this one; the smallest choose first."""
@@ -83,14 +84,14 @@ class _Proof:
         _, family = connected_components(every.T @ every)
         linked = every[:, family == family[-1]]
         stays = np.unique(linked.indices)
-        proof: _Proof | None = _Proof(linked[stays][:, :0], self.teams[:, :0])
+        proof: _Proof | None = _Proof(linked[stays][:, :0], self.witnesses[:, :0])
         for own in sorted(linked[stays].T.toarray(), key=np.sum):
             proof = proof and proof.extended(own)
         if not proof:
             return None
         apart = family != family[-1]
         columns = hstack([every[:, apart], linked], "csc")
-        return _Proof(columns, np.hstack([self.teams[:, apart[:-1]], stays[proof.teams]]))
+        return _Proof(columns, np.hstack([self.witnesses[:, apart[:-1]], stays[proof.witnesses]]))
 
 
 def pooled_groups(
