@@ -12,8 +12,7 @@ import pyarrow.compute as pc
 
 from rra_ray.analysis.explain.swaps import pieces, prepare_swaps
 from rra_ray.analysis.explain.typical import typical_stay
-from rra_ray.config.inputs import InputSettings
-from rra_ray.config.train import TrialSettings
+from rra_ray.config.train import InputSettings, TrialSettings
 from rra_ray.data.features import Array, Features, code_numbers, encode, select_columns
 from rra_ray.data.schema import Schema
 from rra_ray.errors import UserError

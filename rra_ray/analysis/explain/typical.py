@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import torch
 
-from rra_ray.config.inputs import InputSettings
+from rra_ray.config.train import InputSettings
 from rra_ray.data.features import encode
 from rra_ray.data.schema import Channel, Schema, StaticFeature
 from rra_ray.models.trends import trends
