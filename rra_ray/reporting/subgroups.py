@@ -64,8 +64,6 @@ def _blocks(scored: Scored, counts: Counts, threshold: float) -> Iterator[Block]
             f"The {scored.findings.title}: a split by {listed(withheld)} is left out, since alone "
             f"or beside the others it could show fewer than {MIN_CELL} stays."
         )
-    if len(counts.kinds) < 2:
-        return
     rows = [{"Outcome": kind, **kind_row(members)} for kind, members in counts.kinds.items()]
     note = "Each kind against the negative stays. A return followed by death counts as a return."
     heading = f"ICU return and death apart, {scored.title}"
