@@ -13,7 +13,8 @@ _OUTCOMES = {"return": "ICU return", "death": "death"}
 
 def described_columns(manifest: Manifest) -> list[str]:
     static = (feature.name for feature in manifest.static)
-    return [*INDEX_COLUMNS, "outcome", *static, *manifest.subgroups]
+    known = dict.fromkeys([*static, *manifest.scores])
+    return [*INDEX_COLUMNS, "outcome", *known, *manifest.subgroups]
 
 
 def numbers(stays: pd.DataFrame) -> pd.DataFrame:

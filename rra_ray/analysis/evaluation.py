@@ -62,7 +62,9 @@ def score_held_out(
 
 def _test_split(study: Study) -> _Target:
     dataset = study.dataset()
-    record = Record(selection=evaluation_stamp(study), title="test split")
+    record = Record(
+        selection=evaluation_stamp(study), title="test split", scores=dataset.manifest.scores
+    )
     return _Target(HeldOut(study, TEST), record, dataset, _labelled(dataset.read("test")), True)
 
 
@@ -87,6 +89,7 @@ def _other_data(study: Study, dataset: Dataset) -> _Target:
         selection=evaluation_stamp(study),
         title=f"{'other' if reason else 'external'} dataset {dataset.path.name}",
         external=not reason,
+        scores=dataset.manifest.scores,
         stays_compared=True,
         caveats=tuple(caveats),
         uses=whole_name(dataset.manifest),

@@ -1,6 +1,6 @@
 """A study's stored risks, lined up for comparison: one `Findings` for each kind of evidence."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -94,7 +94,7 @@ def validation_findings(study: Study, stays: Stays) -> Findings:
         runs,
         lambda run: study.folder(run).predictions("validation"),
         lambda run, fold: fold,
-        HeldOut(study, TEST).read("scores"),
+        _baselines(stays, study.manifest.scores, HeldOut(study, TEST)),
     )
     return Findings(study, "validation", "validation", "validation folds", evidence, runs)
 
@@ -111,7 +111,7 @@ def outer_findings(study: Study, stays: Stays) -> Findings | None:
         runs,
         lambda run: study.folder(run).predictions("outer"),
         lambda run, fold: run.outer_fold or 0,
-        HeldOut(study, TEST).read("scores"),
+        _baselines(stays, study.manifest.scores, HeldOut(study, TEST)),
     )
     caveats = [
         f"{name} has no finished trial in some outer fold, and is left out here."
@@ -122,7 +122,8 @@ def outer_findings(study: Study, stays: Stays) -> Findings | None:
 
 
 def held_out_findings(files: HeldOut) -> Findings:
-    stays, scores, record = Stays(files.read("stays")), files.read("scores"), files.record
+    stays, record = Stays(files.read("stays")), files.record
+    scores = _baselines(stays, record.scores, files)
     runs = _paired_runs([ranked_trials(files.study)])
     evidence = _line_up(stays, runs, files.fold_risks, lambda run, fold: 0, scores)
     whole = [Fit(stays.rows, 0, 0)]
@@ -136,6 +137,13 @@ def held_out_findings(files: HeldOut) -> Findings:
     ]
     caveats = [*require_card(files.study).caveats, *record.caveats, *caveats]
     return Findings(files.study, files.name, kind, record.title, evidence, runs, final, caveats)
+
+
+def _baselines(stays: Stays, clinical: Collection[str], files: HeldOut) -> pd.DataFrame:
+    """By stay id, the dataset's `clinical` scores and then those that were given to `evaluate`."""
+    own = stays.frame.set_index("stay_id").filter(list(clinical))
+    supplied = files.read("scores").reindex(own.index)
+    return own.join(supplied.rename(columns={name: f"{name} (supplied)" for name in own}))
 
 
 def _paired_runs(searches: Sequence[Mapping[str, Trial]]) -> Arms:

@@ -32,6 +32,16 @@ Examples:
 @click.option("--labels", type=click.Path(), help="Your own labels: a table of stay_id and label.")
 @click.option("--label-meaning", metavar="TEXT", help="What a 1 in --labels means, in a few words.")
 @click.option("--channels", metavar="SET", help="rra, lin2019, all, or names joined by commas.")
+@click.option(
+    "--static",
+    metavar="SET",
+    help="More static features: history, comorbidities, or names joined by commas.",
+)
+@click.option(
+    "--scores",
+    metavar="NAMES",
+    help="Clinical scores to compare every model with: swift, sofa, news2, joined by commas.",
+)
 @click.option("--hours", type=int, help="The length of the window.  [default: 48]")
 @click.option(
     "--extra", type=click.Path(), help="A table of your own columns by stay_id, kept as subgroups."

@@ -104,6 +104,8 @@ def _summary(manifest: Manifest) -> Iterator[str]:
         yield f"Without a label: {manifest.unlabelled:,}"
     yield f"Without any measurement in the window, and kept: {manifest.unmeasured:,}"
     yield f"Static features: {', '.join(feature.name for feature in manifest.static) or 'none'}"
+    if manifest.scores:
+        yield f"Clinical scores, as baselines: {', '.join(manifest.scores)}"
     if manifest.subgroups:
         yield f"Subgroups, which models never see: {', '.join(manifest.subgroups)}"
     yield from (f"Note: {note}" for note in manifest.notes)

@@ -115,6 +115,9 @@ class Cohort(SplitChoice, LabelChoice):
     window_hours: WindowHours = 48
     window: Annotated[Literal["last", "first"], AnyCase] = "last"
     channels: ChannelNames | None = None
+    static: ChannelNames | None = None
+    """Features of a stay's history, and scores, that join the source's static features."""
+    scores: ChannelNames | None = None
     new_channels: dict[str, Concept] = Field(default_factory=dict, max_length=MAX_NEW_CHANNELS)
 
     @field_validator("horizon_days", mode="wrap")

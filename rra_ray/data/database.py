@@ -12,6 +12,19 @@ from rra_ray.data.grid import HourlyGrid
 from rra_ray.data.schema import StaticFeature
 from rra_ray.data.tables.rows import Rows
 
+Recorder = Callable[[pd.DataFrame], Any]
+"""From all whole stays, in time order and with their `window_end`, to a feature or a frame."""
+
+
+@dataclass(frozen=True)
+class Past:
+    """All of the patients' admissions, by patient_id and admission_id, read only if needed."""
+
+    admissions: Callable[[], pd.DataFrame]
+    """With when each `ended`."""
+    diagnoses: Callable[[], pd.DataFrame]
+    """With a row for each `code`."""
+
 
 @dataclass(frozen=True)
 class Database:
@@ -37,6 +50,10 @@ class Database:
     """Where stays come already joined across breaks, their parts: stay_id, intime and outtime."""
     review: Callable[[Sequence[Findings], HourlyGrid], Iterable[str]] = lambda findings, grid: ()
     """Checks what the tables turned out to hold, and gives notes."""
+    history: Mapping[str, Recorder | None] = field(default_factory=dict)
+    """The features of history.yaml that it tells in its own way, or with None, cannot tell."""
+    past: Past | None = None
+    """Where it knows more admissions than those of `stays`."""
     default_channels: str = "rra"
     labels: Literal["derived", "supplied", "none"] = "derived"
     label_meaning: str = ""

@@ -35,6 +35,7 @@ class Draft:
     parts: Iterable[Part]
     """In order of stay_id, and made one at a time so that memory stays bounded."""
     subgroups: tuple[str, ...] = ()
+    scores: Mapping[str, str] = field(default_factory=dict)
     implausible: Mapping[str, int] = field(default_factory=dict)
     notes: Sequence[str] = ()
     """Read once the parts have been made, which may add to them."""

@@ -35,6 +35,7 @@ class Extra:
         frame["stay_id"] = rows.ids("stay_id")
         self._frame = one_row_each(frame, "stay_id", rows, "stay_id").set_index("stay_id")
         self._subgroups = tuple(map(dataset_name, subgroups))
+        self.columns = dict.fromkeys(self._subgroups) | {own.name: own for own in self._static}
 
     def join(self, draft: Draft) -> Draft:
         names = {*draft.subgroups, *(feature.name for feature in draft.static)}

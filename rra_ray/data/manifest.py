@@ -9,7 +9,7 @@ from rra_ray.config.split import SplitKind
 from rra_ray.data.schema import Channel, Schema, StaticFeature
 
 FORMAT_VERSION = 2
-"""Only a dataset with a `split` needs 2: a reader of format 1 would take it for the default."""
+"""Only a dataset with a `split` or `scores` needs 2; a reader of format 1 knows neither."""
 PART_NAME = r"part-\d+\.parquet"
 
 
@@ -53,6 +53,8 @@ class Manifest(Settings):
     codes: tuple[str, ...] = ()
     subgroups: tuple[str, ...] = ()
     """Further columns to report results by; models never see them."""
+    scores: dict[str, str] = Field(default_factory=dict)
+    """The columns that every model is compared with, each with its method in a sentence."""
     flow: tuple[FlowStep, ...]
     stays: int
     positives: int
@@ -74,7 +76,8 @@ class Manifest(Settings):
 
     @model_serializer(mode="wrap")
     def _keep_format_1(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        return {key: value for key, value in serialize(self).items() if key != "split" or value}
+        fields = serialize(self).items()
+        return {key: value for key, value in fields if key not in ("split", "scores") or value}
 
     @property
     def split_kind(self) -> SplitKind:

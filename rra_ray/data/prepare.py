@@ -30,6 +30,8 @@ def prepare(
     labels: str | Path | None = None,
     label_meaning: str | None = None,
     channels: str | Sequence[str] | None = None,
+    static: str | Sequence[str] | None = None,
+    scores: str | Sequence[str] | None = None,
     hours: int | None = None,
     extra: str | Path | None = None,
     covariates: Sequence[str] = (),
@@ -52,6 +54,8 @@ def prepare(
             "cohort": cohort and str(cohort),
             "labels": labels and str(labels),
             "label_meaning": label_meaning,
+            "static": static or None,
+            "scores": scores or None,
             "split": split and str(split),
             "test_share": test_share,
         },
@@ -67,6 +71,8 @@ def _build(request: Request, out: Location) -> Dataset:
     if request.path and not request.path.exists():
         raise UserError(f"There is no file or folder {request.path}.")
     extra = Extra(request.extra, request.covariates) if request.extra else None
+    if extra:
+        request = request.model_copy(update={"extra_columns": extra.columns})
     out = out.resolve() if isinstance(out, Path) else out
     staging = replacing(out) if isinstance(out, Path) else uploading(out)
     # The scratch file, private and nameless, takes the readings that would not fit in memory.
@@ -87,6 +93,7 @@ def _read(request: Request, scratch: IO[bytes]) -> Draft:
         return divide_draft(draft, request, unlisted)
     overrides: dict[str, object] = {"channels": request.channels, "window_hours": request.hours}
     overrides |= {"split": request.split, "test_share": request.test_share}
+    overrides |= {"static": request.static, "scores": request.scores}
     overrides |= {"labels": request.labels, "label_meaning": request.label_meaning}
     # A file of labels lists its own stays, which the paper's rules would thin out unasked.
     preset = "all" if request.labels else source.cohort

@@ -9,6 +9,7 @@ from pydantic import Field, NonNegativeInt, model_validator
 from rra_ray.config.base import Names
 from rra_ray.config.cohort import AnyCase, ChannelNames, LabelChoice, WindowHours
 from rra_ray.config.split import SplitChoice
+from rra_ray.data.schema import StaticFeature
 from rra_ray.data.sources.registry import SOURCES
 from rra_ray.errors import nearest
 
@@ -25,9 +26,13 @@ class Request(SplitChoice, LabelChoice):
     path: Path | None = None
     cohort: str | None = None
     channels: ChannelNames | None = None
+    static: ChannelNames | None = None
+    scores: ChannelNames | None = None
     hours: WindowHours | None = None
     extra: Path | None = None
     covariates: Names = ()
+    extra_columns: dict[str, StaticFeature | None] = Field(default_factory=dict)
+    """Those that `extra` turned out to have, each with its feature if it is a covariate."""
     stays: Annotated[int, Field(ge=1, le=50_000_000)] | None = None
     seed: NonNegativeInt | None = None
     progress: Progress = silent

@@ -60,7 +60,7 @@ def _scalar_columns(draft: Draft, stays: pd.DataFrame) -> pa.Table:
     types = {"stay_id": text, "patient_id": text, "label": pa.int8(), "split": text}
     types["outcome"] = text
     types |= {item.name: text if item.categories else pa.float32() for item in draft.static}
-    types |= dict.fromkeys(draft.subgroups, text)
+    types |= dict.fromkeys(draft.subgroups, text) | dict.fromkeys(draft.scores, pa.float32())
     if FOLD_GROUP in stays:
         types[FOLD_GROUP] = text
     if "codes" in stays:
@@ -121,7 +121,7 @@ class Tally:
         outcomes = self._counts["outcome"]
         return Manifest(
             **{name: value for name, value in vars(draft).items() if name not in _TALLIED},
-            format_version=FORMAT_VERSION if draft.split else 1,
+            format_version=FORMAT_VERSION if draft.split or draft.scores else 1,
             codes=tuple(sorted(code for code in common if self._codes[code] >= MIN_STAYS_PER_CODE)),
             stays=labels.total(),
             positives=labels[1],

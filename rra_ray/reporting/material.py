@@ -89,8 +89,8 @@ def gather(study: Study) -> Material:
         warnings.append(f"No trial has finished for {listed(failed)}.")
     if list(stays.frame) != described_columns(study.manifest):
         warnings.append(
-            "The dataset is out of reach or has changed, so the characteristics and subgroups of "
-            "development stays are left out."
+            "The dataset is out of reach or has changed, so the characteristics, subgroups and "
+            "any clinical scores of development stays are left out."
         )
     if coded := [n for n, runs in validation.runs.items() if study.settings(runs[0]).inputs.codes]:
         warnings.append(

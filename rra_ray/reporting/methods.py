@@ -38,7 +38,7 @@ def statements(material: Material) -> dict[str, str]:
         "training": " ".join(_training(*model) for model in models),
         "imbalance": " ".join(_imbalance(*model) for model in models),
         "output": _output(material),
-        "statistics": _statistics(material),
+        "statistics": _statistics(material) + _clinical_scores(material),
         "uses": _uses(material),
         "software": f"We used {', '.join(f'{name} {own}' for name, own in versions.items())}.",
     }
@@ -190,6 +190,21 @@ def _output(material: Material) -> str:
         f"{card.threshold:.3f} was set to flag the share of stays that the fold models flagged "
         f"{how}."
     )
+
+
+def _clinical_scores(material: Material) -> str:
+    study = material.study
+    own = study.manifest.scores
+    words = (
+        [f"The models were compared with {listed(list(own))} as at the window's end."]
+        if own
+        else []
+    )
+    words += own.values()
+    for findings in material.held_out:
+        theirs = HeldOut(study, findings.name).record.scores.values()
+        words += [f"In the {findings.title}, {one}" for one in theirs if one not in own.values()]
+    return "".join(f" {sentence}" for sentence in words)
 
 
 def _statistics(material: Material) -> str:

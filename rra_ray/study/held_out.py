@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 import pyarrow as pa
+from pydantic import Field
 
 from rra_ray.config.base import Settings
 from rra_ray.parquet import parquet_bytes, read_parquet
@@ -24,6 +25,8 @@ class Record(Settings):
     stays_compared: bool = False
     """False in records that judged `external` by the spelling of ids alone."""
     caveats: tuple[str, ...] = ()
+    scores: dict[str, str] = Field(default_factory=dict)
+    """The dataset's clinical scores and their methods; the values are among the `stays`."""
     uses: str = ""
     """Of another dataset: its name in the log of uses."""
 

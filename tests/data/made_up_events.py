@@ -8,6 +8,7 @@ from rra_ray import prepare
 from tests.data.made_up_mimic import Stay, at, by_stay, tables, write
 
 STAY_HOURS = 30
+TRANSFER_COLUMNS = ["hadm_id", "icustay_id", "curr_careunit", "careunit", "intime", "outtime"]
 _CHARTED = {"charttime": "hour", "storetime": "recorded", "itemid": "item"}
 _INTERVAL = {"starttime": "hour", "endtime": "end", "storetime": "recorded", "itemid": "item"}
 _WORDED = _CHARTED | {"valuenum": "number", "value": "value"}
@@ -81,7 +82,7 @@ def build(folder, source, rows, hospitals=(1,), without=(), **cohort):
     hours = rows[["hour", "end", "recorded"]].astype(float)
     if source == "eicu":
         rows[hours.columns] = (hours * 60).round()
-        body = {"admissionheight": 170, "admissionweight": 80}
+        body = {"admissionheight": 170, "admissionweight": 80, "unitadmitsource": "Floor"}
         units = [
             unit(n, 0, STAY_HOURS * 60, n, hospitalid=hospital, **body)
             for n, hospital in enumerate(hospitals, 1)
@@ -93,6 +94,8 @@ def build(folder, source, rows, hospitals=(1,), without=(), **cohort):
         ends = at(1), at(1) + pd.Timedelta(hours=STAY_HOURS)
         stays = [Stay(n + 1, *ends, patient=n + 1) for n in range(len(hospitals))]
         frames = tables(stays, version=int(source[-1]))
+        frames["admissions"]["admission_location"] = "EMERGENCY ROOM"
+        frames["transfers"] = pd.DataFrame(columns=TRANSFER_COLUMNS)
         ids = ["subject_id", "icustay_id" if source == "mimic3" else "stay_id"]
     for table in TABLES[source]:
         columns = dict.fromkeys(ids[:1] if table == "labevents" else ids, "stay") | _COLUMNS[table]

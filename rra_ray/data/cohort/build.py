@@ -8,16 +8,23 @@ import pandas as pd
 from rra_ray.config.cohort import Cohort
 from rra_ray.data.channels import choose_channels
 from rra_ray.data.cohort.codes import codes_by_stay
-from rra_ray.data.cohort.hindsight import known_diagnoses, known_outtime, refuse_hindsight
+from rra_ray.data.cohort.hindsight import (
+    known_diagnoses,
+    known_outtime,
+    refuse_hindsight,
+    window_end,
+)
 from rra_ray.data.cohort.label_file import LISTED, LabelFile
 from rra_ray.data.cohort.labels import describe_label, with_deaths, with_labels
 from rra_ray.data.cohort.load import preset_name
 from rra_ray.data.cohort.merge import merge, merged_ids
 from rra_ray.data.cohort.rules import check_supported, review_codes, rules
 from rra_ray.data.database import Database
+from rra_ray.data.derived import Derived
 from rra_ray.data.draft import Draft
 from rra_ray.data.events import read_events
 from rra_ray.data.grid import HourlyGrid, Window
+from rra_ray.data.history import recorders
 from rra_ray.data.manifest import FlowStep
 from rra_ray.data.request import Request
 from rra_ray.data.split import divide
@@ -43,7 +50,11 @@ def build_draft(
     choice = [*(cohort.channels or [database.default_channels]), *cohort.new_channels]
     names = choose_channels(choice, database.variables)
     window = Window(cohort.window_hours, from_discharge=cohort.window == "last")
-    grid = HourlyGrid([database.variables[name] for name in names], window, scratch)
+    own = dict.fromkeys([*names, *database.subgroups]) | {f.name: f for f in database.static}
+    derived = Derived(
+        cohort, window, recorders(database), database.variables, own | request.extra_columns
+    )
+    grid = HourlyGrid([database.variables[name] for name in names], window, scratch, derived.hidden)
     tables = database.event_tables(list(grid.positions))
 
     flow = list(database.earlier_flow or [("ICU stays", len(database.stays))])
@@ -61,6 +72,7 @@ def build_draft(
                 f"not as returns: {moves:,}."
             )
     stays = stays.assign(known_outtime=known_outtime(stays, rows, database.spells, cohort))
+    history = derived.history(stays.assign(window_end=window_end(stays, cohort)))
     meaning = database.label_meaning
     if database.labels == "derived":
         stays = with_labels(stays, cohort)
@@ -90,6 +102,8 @@ def build_draft(
 
     findings = read_events(tables, Windows(stays, rows, window), grid, request.progress)
     notes += database.review(findings, grid)
+    stays = derived.added_to(stays, history, grid, tables)
+    notes += derived.notes
     if cohort.exclude_unmeasured:
         stays = stays[grid.measured(len(stays))]
         flow.append(("With a measurement in the window", len(stays)))
@@ -103,7 +117,8 @@ def build_draft(
             **database.recipe,
         },
         hours=window.hours,
-        static=database.static,
+        static=database.static + derived.static,
+        scores=derived.scores,
         channels=grid.channels,
         subgroups=database.subgroups,
         flow=tuple(FlowStep(rule=rule, stays=left) for rule, left in flow),

@@ -56,10 +56,10 @@ def fit_cohort(cohort: Cohort, source: str) -> Cohort:
 
 
 def preset_name(cohort: Cohort) -> str | None:
-    """The preset that selects and labels as `cohort` does, whatever the channels and test share."""
+    """The preset that selects and labels as `cohort` does, whatever the inputs and test share."""
     if cohort.split_kind != "patient":
         return None
-    inputs = {"split", "test_share", "channels", "new_channels"}
+    inputs = {"split", "test_share", "channels", "new_channels", "static", "scores"}
     for name in PRESETS:
         if load_cohort(name, {}).model_dump(exclude=inputs) == cohort.model_dump(exclude=inputs):
             return name

@@ -13,6 +13,7 @@ from rra_ray.data.cohort.merge import merged_ids
 from rra_ray.data.database import Database, one_row_each
 from rra_ray.data.demographics import AGE, ETHNICITY, MAX_AGE, SEX
 from rra_ray.data.sources.concept_tables import ConceptTables, Layout
+from rra_ray.data.sources.eicu_history import eicu_history
 from rra_ray.data.sources.folder import Folder
 
 _STAY = "patientunitstayid"
@@ -102,6 +103,7 @@ def read_eicu(path: Path, cohort: Cohort) -> Database:
         event_tables=tables.open,
         review=tables.review,
         timeline="hospital stay",
+        history=eicu_history(folder),
         earlier_flow=flow,
         dropped_ids=units["stay_id"].drop(stays.index).tolist(),
         recipe={"tables": tables.used},

@@ -1,5 +1,6 @@
 """MIMIC-III and MIMIC-IV, which differ in a few column names and in how they give age."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,10 +9,11 @@ import pandas as pd
 from rra_ray.config.cohort import Cohort
 from rra_ray.data import demographics
 from rra_ray.data.cohort.codes import versioned
-from rra_ray.data.database import Database, one_row_each
+from rra_ray.data.database import Database, Past, one_row_each
 from rra_ray.data.demographics import AGE, ETHNICITY, INSURANCE, MAX_AGE, SEX
 from rra_ray.data.sources.concept_tables import ConceptTables, Layout
 from rra_ray.data.sources.folder import Folder
+from rra_ray.data.sources.mimic_history import admission_ends, mimic_history
 from rra_ray.data.tables.rows import Rows
 from rra_ray.errors import UserError
 
@@ -79,6 +81,8 @@ def read_mimic(path: Path, cohort: Cohort, version: int) -> Database:
         variables=tables.variables,
         event_tables=tables.open,
         review=tables.review,
+        history=mimic_history(folder, version),
+        past=Past(partial(admission_ends, folder), partial(_codes, folder, version)),
         earlier_flow=flow,
         dropped_ids=newborns,
         notes=tables.notes,
@@ -244,11 +248,14 @@ def _diagnoses(
 ) -> pd.DataFrame | None:
     if not (folder.find("diagnoses_icd") or cohort.diagnoses or cohort.exclude_diagnoses):
         return None
+    return _codes(folder, version).merge(stays[["admission_id", "stay_id"]])[["stay_id", "code"]]
+
+
+def _codes(folder: Folder, version: int) -> pd.DataFrame:
     columns = ["icd9_code"] if version == 3 else ["icd_code", "icd_version"]
     rows = folder.open("diagnoses_icd", ["hadm_id", *columns]).read()
     codes = versioned(rows.text(columns[0]), "9" if version == 3 else rows.ids("icd_version"))
-    diagnoses = pd.DataFrame({"admission_id": rows.ids("hadm_id"), "code": codes})
-    return diagnoses.merge(stays[["admission_id", "stay_id"]])[["stay_id", "code"]]
+    return pd.DataFrame({"admission_id": rows.ids("hadm_id"), "code": codes})
 
 
 def _layouts(version: int) -> dict[str, Layout | None]:

@@ -10,9 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rra_ray.data.channels import VARIABLES, choose_channels
+from rra_ray.data.database import Recorder
 from rra_ray.data.demographics import AGE, MAX_AGE, SEX
+from rra_ray.data.derived import Derived
 from rra_ray.data.draft import Draft
 from rra_ray.data.grid import HourlyGrid, Window
+from rra_ray.data.history import categorise
 from rra_ray.data.manifest import FlowStep
 from rra_ray.data.request import Progress, Request
 from rra_ray.data.sources.physionet_release import download, find_sets, read_records
@@ -58,7 +61,15 @@ def read_physionet2012(request: Request, scratch: IO[bytes]) -> Draft:
     if window.hours > RECORDED_HOURS:
         raise UserError(f"hours is {window.hours}, but PhysioNet 2012 records only the first 48.")
     names = choose_channels(request.channels or ["rra"], set(_CHANNEL_OF.values()))
-    grid = HourlyGrid([VARIABLES[name] for name in names], window, scratch)
+    recorders: dict[str, Recorder] = {
+        # Every stay of the challenge outlasts its record.
+        "icu_hours": lambda stays: pd.Series(window.hours, stays.index),
+        "unit_type": lambda stays: categorise("unit_type", stays["unit"]),
+    }
+    variables = {name: VARIABLES[name] for name in _CHANNEL_OF.values()}
+    own = {AGE.name: AGE, SEX.name: SEX} | request.extra_columns
+    derived = Derived(request, window, recorders, variables, own)
+    grid = HourlyGrid([variables[name] for name in names], window, scratch, derived.hidden)
     if request.path:
         stays, rows = _read_sets(request.path, request.progress)
     else:
@@ -72,17 +83,21 @@ def read_physionet2012(request: Request, scratch: IO[bytes]) -> Draft:
     stays["age"] = descriptor("Age").clip(upper=MAX_AGE)
     stays["sex"] = descriptor("Gender").map({0: "F", 1: "M"})
     stays["unit"] = descriptor("ICUType").map(_UNITS)
-    positions = {key: grid.positions[name] for key, name in _CHANNEL_OF.items() if name in names}
+    read = {*names, *(variable.name for variable in derived.hidden)}
+    positions = {key: grid.positions[name] for key, name in _CHANNEL_OF.items() if name in read}
     rows["channel"] = rows["parameter"].map(positions).astype(float)
     readings = rows[rows["channel"].notna() & (rows["second"] <= window.seconds)]
     stay, channel, second = readings[["stay", "channel", "second"]].to_numpy(np.int64).T
     grid.add(stay, channel, second, readings["value"].to_numpy())
+    stays = derived.added_to(stays, derived.history(stays), grid)
     return Draft(
         source=request.source,
         label="in-hospital death",
         recipe={"sets": sorted(set(stays["set"])), "hours": window.hours},
         hours=window.hours,
-        static=(AGE, SEX),
+        static=(AGE, SEX, *derived.static),
+        scores=derived.scores,
+        notes=derived.notes,
         channels=grid.channels,
         subgroups=("unit", "set"),
         flow=(FlowStep(rule="Records", stays=len(stays)),),

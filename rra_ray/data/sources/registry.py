@@ -19,7 +19,7 @@ class Source:
     """The default preset."""
     path: str | None = "the folder of its tables"
     """What PATH must be; None if it need not be given."""
-    options: tuple[str, ...] = ("path", "cohort")
+    options: tuple[str, ...] = ("path", "cohort", "static", "scores")
     """Those that it takes, of the options that not every source does."""
     public: bool = True
     """One database, with the same ids and test split wherever it is prepared."""
@@ -41,7 +41,7 @@ SOURCES = {
         "the PhysioNet/CinC Challenge 2012",
         cohort=None,
         path=None,
-        options=("path",),
+        options=("path", "static", "scores"),
         window="first",
     ),
     "table": Source(
