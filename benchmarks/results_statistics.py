@@ -15,7 +15,8 @@ import pandas as pd
 from scipy.special import ndtri
 
 from rra_ray.stats.bootstrap import Bootstrap
-from rra_ray.stats.evidence import Evidence, Fit, Stays, compare
+from rra_ray.stats.comparison import compare
+from rra_ray.stats.evidence import Evidence, Fit, Stays
 
 AUC = 0.71
 PATIENT_SHARE, STAY_SHARE, FIT_SHARE = 0.6, 0.3, 0.1

@@ -22,13 +22,14 @@ from rra_ray.stats.evidence import Stays
 from rra_ray.stats.intervals import MIN_PATIENTS
 from rra_ray.storage import write_atomically
 from rra_ray.study.compatibility import check_compatible
-from rra_ray.study.final_model import evaluation_stamp, ranked_trials, require_card
+from rra_ray.study.headline import name_headline
 from rra_ray.study.held_out import TEST, HeldOut, Record
 from rra_ray.study.identity import has_moved_to, point_to
 from rra_ray.study.lock import CheckLock
 from rra_ray.study.scoring import score, score_final
+from rra_ray.study.selection import evaluation_stamp, ranked_trials, require_card
 from rra_ray.study.study import Study
-from rra_ray.study.uses import log_use, name_headline, split_name, whole_name
+from rra_ray.study.uses import log_use, split_name, whole_name
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from rra_ray.analysis.explain.sample import sample_folds
 from rra_ray.analysis.findings import Findings, development_stays, validation_findings
 from rra_ray.errors import UserError, nearest
 from rra_ray.stats.small_cells import MIN_CELL, is_small
-from rra_ray.study.final_model import selection_stamp
+from rra_ray.study.selection import selection_stamp
 from rra_ray.study.study import Study
 from rra_ray.study.summary import outcome_words
 

@@ -13,12 +13,13 @@ from rra_ray.data.features import Array
 from rra_ray.data.folds import INDEX_COLUMNS
 from rra_ray.errors import UserError
 from rra_ray.parquet import read_parquet
-from rra_ray.stats.evidence import Comparison, Evidence, Fit, Stays, compare
+from rra_ray.stats.comparison import Comparison, compare
+from rra_ray.stats.evidence import Evidence, Fit, Stays
 from rra_ray.stats.metrics import Ranking, metrics
 from rra_ray.storage import Location
-from rra_ray.study.final_model import ranked_trials, require_card
 from rra_ray.study.held_out import TEST, HeldOut
 from rra_ray.study.run import Run, Trial
+from rra_ray.study.selection import ranked_trials, require_card
 from rra_ray.study.study import Study
 
 FINAL_MODEL = "final model"

@@ -15,7 +15,7 @@ from rra_ray.data.split import assign_splits
 from rra_ray.errors import UserError
 from rra_ray.parquet import read_parquet
 from rra_ray.study.compatibility import window
-from rra_ray.study.final_model import ranked_trials
+from rra_ray.study.selection import ranked_trials
 from rra_ray.study.study import Study
 from rra_ray.study.uses import PUBLIC_DATABASES, split_name
 

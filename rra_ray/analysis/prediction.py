@@ -8,8 +8,8 @@ from rra_ray.analysis.explain.reasons import score_with_reasons
 from rra_ray.analysis.overlap import find_overlap
 from rra_ray.data.dataset import Dataset
 from rra_ray.study.compatibility import check_compatible
-from rra_ray.study.final_model import require_card
 from rra_ray.study.scoring import score_final
+from rra_ray.study.selection import require_card
 from rra_ray.study.study import Study
 from rra_ray.study.summary import outcome_words
 from rra_ray.study.uses import log_use, split_name

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from rra_ray.analysis.findings import Findings
-from rra_ray.stats.evidence import Comparison
+from rra_ray.stats.comparison import Comparison
 from rra_ray.stats.intervals import POWER, USEFUL_MARGIN, Interval
 from rra_ray.stats.small_cells import MIN_CELL, is_small
 

@@ -13,11 +13,12 @@ from rra_ray.analysis.explain.record import Explanation
 from rra_ray.analysis.findings import Findings
 from rra_ray.cli.tune_view import plain_console, shell_word
 from rra_ray.reporting.blocks import Block, Table, Text
-from rra_ray.study.final_model import require_card
+from rra_ray.study.headline import read_headline
 from rra_ray.study.held_out import HeldOut
+from rra_ray.study.selection import require_card
 from rra_ray.study.study import Study
 from rra_ray.study.summary import outcome_words
-from rra_ray.study.uses import describe_uses, read_headline, read_uses
+from rra_ray.study.uses import describe_uses, read_uses
 
 _FITS_A_SCREEN = ("Model", "AUC", "Accuracy", "Precision", "Recall")
 

@@ -2,7 +2,8 @@
 
 from rra_ray.analysis.evaluation import score_held_out
 from rra_ray.analysis.findings import Findings, held_out_findings
-from rra_ray.commands.opening import DatasetLike, StudyLike, open_dataset, updating
+from rra_ray.commands.opening import DatasetLike, StudyLike, open_dataset
+from rra_ray.commands.updating import updating
 from rra_ray.data.tables.file import TableLike
 
 

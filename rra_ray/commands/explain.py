@@ -4,8 +4,9 @@ from pathlib import Path
 
 from rra_ray.analysis.explain.record import Explanation
 from rra_ray.analysis.explanation import explain_study
-from rra_ray.commands.opening import StudyLike, updating
+from rra_ray.commands.opening import StudyLike
 from rra_ray.commands.output_files import TRACES
+from rra_ray.commands.updating import updating
 from rra_ray.reporting.traces import draw_traces
 from rra_ray.storage import write_atomically
 

@@ -1,9 +1,10 @@
 """`report`: write a study's tables and report anew."""
 
-from rra_ray.commands.opening import StudyLike, updating
+from rra_ray.commands.opening import StudyLike
+from rra_ray.commands.updating import updating
 from rra_ray.reporting.build import OPERATING_POINT
 from rra_ray.storage import Location
-from rra_ray.study.final_model import ranked_trials
+from rra_ray.study.selection import ranked_trials
 
 
 def report(

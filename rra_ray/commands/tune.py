@@ -12,7 +12,7 @@ from threading import Thread
 from typing import Any, TypedDict, Unpack
 
 from rra_ray.analysis.damaged_results import set_aside_damaged
-from rra_ray.commands.opening import updating_folder
+from rra_ray.commands.updating import updating_folder
 from rra_ray.config.own_files import own_file_hashes, watch_code_vectors
 from rra_ray.config.space import SearchSpace
 from rra_ray.config.space_file import LoadedSpace, load_space
@@ -20,8 +20,8 @@ from rra_ray.data.dataset import Dataset
 from rra_ray.data.features import select_columns
 from rra_ray.data.folds import FoldPlan, StayIndex, read_index
 from rra_ray.errors import UserError, nearest
+from rra_ray.search.address import resolve_address
 from rra_ray.search.driver_process import run_driver
-from rra_ray.search.environment import resolve_address
 from rra_ray.search.request import Preview, Request
 from rra_ray.storage import locate
 from rra_ray.study import final_model, identity

@@ -11,11 +11,11 @@ from rra_ray.data.channels import VARIABLES, Variable
 from rra_ray.data.database import Recorder
 from rra_ray.data.events import EventTable
 from rra_ray.data.grid import HourlyGrid, Window
-from rra_ray.data.held import UNKNOWN_DOSE
 from rra_ray.data.history import AT_DISCHARGE, FEATURE_SETS, FEATURES
 from rra_ray.data.request import Request
 from rra_ray.data.schema import StaticFeature
 from rra_ray.data.scores import DOSES, SCORES, Values
+from rra_ray.data.states import UNKNOWN_DOSE
 from rra_ray.errors import UserError, nearest
 
 _LEAST_DOSE = 0.001

@@ -13,7 +13,8 @@ from rra_ray.config.train import TrialSettings
 from rra_ray.data.features import Features, select_columns
 from rra_ray.data.schema import Schema
 from rra_ray.models.inputs import ColumnScaler, Inputs, Layout
-from rra_ray.models.trends import pool_hours, token_count, trend_count, trends
+from rra_ray.models.tokens import pool_hours, token_count
+from rra_ray.models.trends import trend_count, trends
 
 SAMPLE_STAYS = 2048
 _TAIL = 0.01

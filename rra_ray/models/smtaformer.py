@@ -12,8 +12,8 @@ from rra_ray.models.precision import no_autocast
 from rra_ray.models.repeats import Repeats
 from rra_ray.models.static import build_static
 from rra_ray.models.temporal import ChannelEmbedding, build_temporal
+from rra_ray.models.tokens import pool_hours, token_count
 from rra_ray.models.transformer import Transformer
-from rra_ray.models.trends import pool_hours, token_count
 
 
 class SMTAFormer(nn.Module):

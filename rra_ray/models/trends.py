@@ -1,4 +1,4 @@
-"""Fewer numbers for a channel's hours: summaries that favour the latest, and averaged tokens."""
+"""Summaries of each channel that favour the latest hours, for networks and classical models."""
 
 import torch
 from torch import Tensor
@@ -38,16 +38,3 @@ def trends(features: Features[Tensor], inputs: InputSettings) -> Tensor:
         measured_BTC = features.measured_BTC.to(values_BTC.dtype)
         columns += [measured_BTC.sum(1), recent_mean(measured_BTC, hours / 6)]
     return torch.cat(columns, dim=1)
-
-
-def token_count(hours: int, hours_per_token: int) -> int:
-    return -(-hours // hours_per_token)
-
-
-def pool_hours(series_BTF: Tensor, hours_per_token: int) -> Tensor:
-    """Counted from the last hour, so that only the oldest token can be short."""
-    if hours_per_token == 1:
-        return series_BTF
-    whole, left = divmod(series_BTF.shape[1], hours_per_token)
-    tokens = series_BTF[:, left:].unflatten(1, (whole, hours_per_token)).mean(2)
-    return torch.cat([series_BTF[:, :left].mean(1, keepdim=True), tokens], 1) if left else tokens

@@ -16,10 +16,11 @@ from rra_ray.data.manifest import FlowStep
 from rra_ray.reporting.disclosure import Counts, audited_counts, audited_flow
 from rra_ray.stats.intervals import MIN_PATIENTS
 from rra_ray.stats.small_cells import MIN_CELL
-from rra_ray.study.final_model import ModelCard, current_card, evaluation_stamp, selection_stamp
+from rra_ray.study.final_model import ModelCard, current_card
+from rra_ray.study.headline import Headline, read_headline
 from rra_ray.study.held_out import held_out_sets
+from rra_ray.study.selection import evaluation_stamp, selection_stamp
 from rra_ray.study.study import Study
-from rra_ray.study.uses import Headline, read_headline
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from rra_ray.reporting.canvas import COLOURS, FULL, GREY, legend, short, single
+from rra_ray.stats.comparison import Comparison
 from rra_ray.stats.curves import GRID, Band
-from rra_ray.stats.evidence import Comparison
 from rra_ray.stats.intervals import Interval
 
 

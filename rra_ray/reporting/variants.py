@@ -10,8 +10,8 @@ from rra_ray.analysis.verdict import advice, basis, headline
 from rra_ray.reporting import variant_charts as charts
 from rra_ray.reporting.blocks import Block, Chart, Gap, PValue, Row, Spread, Table, Text
 from rra_ray.reporting.material import Material
+from rra_ray.stats.comparison import MAX_GAP, Comparison
 from rra_ray.stats.curves import precision_band, roc_band
-from rra_ray.stats.evidence import MAX_GAP, Comparison
 from rra_ray.stats.intervals import POWER
 from rra_ray.stats.small_cells import MIN_CELL, is_small
 from rra_ray.study.summary import published_figures

@@ -22,11 +22,12 @@ from rra_ray.search.preflight import check_models
 from rra_ray.search.request import Preview, Request
 from rra_ray.search.shards import Shards
 from rra_ray.search.tune_adapter import TuneAdapter
-from rra_ray.search.worker_group import WorkerGroupPool
+from rra_ray.search.worker_pool import WorkerGroupPool
 from rra_ray.study import final_fit, final_model
 from rra_ray.study.plan import Status, search_status
 from rra_ray.study.run import Run
-from rra_ray.study.schedule import RetryQueue, RunStore, Schedule
+from rra_ray.study.run_store import RunStore
+from rra_ray.study.schedule import RetryQueue, Schedule
 from rra_ray.study.study import Study
 from rra_ray.training.job import Job
 

@@ -12,7 +12,7 @@ from rra_ray.data.features import encode
 from rra_ray.errors import UserError
 from rra_ray.training.faults import describe_error, stall_seconds
 from rra_ray.training.rehearsal import check_model
-from rra_ray.training.worker import watchdog
+from rra_ray.training.watchdog import watchdog
 
 _STAYS = 4
 

@@ -1,10 +1,8 @@
-"""Several arms scored on the same stays, fit by fit, and their paired differences in AUC."""
+"""Several arms scored on the same stays, fit by fit, so that they can be compared in pairs."""
 
-import math
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -12,20 +10,13 @@ import pandas as pd
 from rra_ray.data.features import Array
 from rra_ray.stats.bootstrap import Bootstrap
 from rra_ray.stats.intervals import (
-    ALPHA,
     Estimate,
-    Interval,
     Level,
     Pool,
     Resampled,
-    Shortage,
     estimate,
 )
 from rra_ray.stats.metrics import Ranking
-
-_MAX_ARMS_IN_ALL_PAIRS = 8
-MAX_GAP = 0.5
-"""Between a coin's AUC and a perfect one."""
 
 
 class Stays:
@@ -113,49 +104,3 @@ class Evidence:
     def _estimate(self, resampled: Resampled, *arms: str) -> Estimate:
         trained = sum(arm not in self.outside for arm in arms)
         return estimate(resampled, self._patients, self._levels, trained)
-
-
-@dataclass(frozen=True)
-class Comparison:
-    first: str
-    second: str
-    difference: Interval
-    """First minus second. The intervals of all pairs hold together 95% of the time."""
-    p_value: float
-    """Corrected."""
-    detectable: float
-    """NaN where these data would detect no gap that can occur."""
-    shortages: frozenset[Shortage]
-
-    @property
-    def better(self) -> str | None:
-        if not self.p_value < ALPHA:
-            return None
-        return self.first if self.difference.value > 0 else self.second
-
-    @property
-    def verdict(self) -> str:
-        if math.isnan(self.p_value):
-            return "too few events to compare"
-        return "no detectable difference" if self.better is None else f"{self.better} is better"
-
-
-def compare(evidence: Evidence) -> list[Comparison]:
-    """Every pair, or among many arms only those with the first.
-
-    The correction counts every pair regardless, since the data chose which arm comes first.
-    """
-    arms = list(evidence.risks)
-    count = math.comb(len(arms), 2)
-    few = len(arms) <= _MAX_ARMS_IN_ALL_PAIRS
-    comparisons = []
-    for first, second in combinations(arms, 2) if few else ((arms[0], arm) for arm in arms[1:]):
-        gap, alpha = evidence.difference(first, second), ALPHA / count
-        p_value = min(gap.p_value * count, 1.0)
-        detectable = size if 0 < (size := gap.detectable(alpha)) <= MAX_GAP else math.nan
-        comparisons.append(
-            Comparison(
-                first, second, gap.gap_interval(alpha), p_value, detectable, gap.shortages(alpha)
-            )
-        )
-    return comparisons

@@ -1,4 +1,4 @@
-"""The record of a study's model, and the stamps that tell results of an earlier choice as stale."""
+"""The record of a study's model: its members, their calibrations and its threshold."""
 
 from hashlib import sha256
 
@@ -13,7 +13,6 @@ from rra_ray.stats.calibration import Calibration
 from rra_ray.storage import Location, check_format
 from rra_ray.study import stack
 from rra_ray.study.records import read_record
-from rra_ray.study.run import Trial
 from rra_ray.study.study import Study
 
 FORMAT_VERSION = 2
@@ -118,29 +117,3 @@ def development_risks(study: Study, card: ModelCard) -> "pd.Series[float]":
     risks = Calibration.fit(*scores).risks(scores.logits)
     ids = pd.concat(trials[0].folds[: study.space.folds])["stay_id"]
     return pd.Series(risks[: len(ids)], ids)
-
-
-def ranked_trials(study: Study) -> dict[str, Trial]:
-    """The study's leaders, for commands that need at least one."""
-    if not (leaders := study.leaders):
-        raise UserError(f"No trial of {study.path} has finished; run its `rra-ray tune` again.")
-    return leaders
-
-
-def require_card(study: Study) -> ModelCard:
-    if card := current_card(study):
-        return card
-    raise UserError(
-        f"{study.path} has no final model for its best trial; run its `rra-ray tune` to the end."
-    )
-
-
-def selection_stamp(study: Study) -> str:
-    runs = [(run.key, run.score) for trial in ranked_trials(study).values() for run in trial.runs]
-    chosen = repr(sorted(runs)) + " stacked" * (study.space.final == "stack")
-    return sha256(chosen.encode()).hexdigest()
-
-
-def evaluation_stamp(study: Study) -> str:
-    """Held-out results depend on the final model too."""
-    return selection_stamp(study) + require_card(study).stamp

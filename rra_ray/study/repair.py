@@ -9,7 +9,7 @@ from rra_ray.study.events import events_folder
 from rra_ray.study.final_model import read_card
 from rra_ray.study.records import read_record, read_weights
 from rra_ray.study.run import Run, group_trials
-from rra_ray.study.schedule import RunStore
+from rra_ray.study.run_store import RunStore
 from rra_ray.study.study import Study
 
 

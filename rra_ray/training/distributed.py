@@ -1,15 +1,12 @@
-"""The workers that share one trial: what each holds, and how they sum their gradients."""
+"""The workers that share one trial, and what each of them holds."""
 
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
 import torch
-from torch import Tensor, distributed, nn
-from torch.distributed import GradBucket, Work  # type: ignore[attr-defined]
-from torch.futures import Future
+from torch import Tensor, distributed
 from torch.nn import functional
-from torch.nn.parallel import DistributedDataParallel
 
 from rra_ray.config.train import InputSettings
 from rra_ray.data.features import Array, Features, encode
@@ -97,33 +94,3 @@ class Shard:
     def places(self, rows: Array) -> Tensor:
         """Where this shard keeps those of the stay index's `rows` that it owns, in their order."""
         return torch.from_numpy(self.place_of[rows[self.owns(rows)]]).to(self.labels.device)
-
-
-class GradientSum:
-    """Lets a backward pass end before its sums arrive, where plain DDP would wait for them."""
-
-    def __init__(self) -> None:
-        self.under_way: list[Work] = []
-
-    def attach(self, network: nn.Module, *, own_code: bool) -> nn.Module:
-        parallel = DistributedDataParallel(
-            network,
-            # The sums then arrive in the gradients themselves.
-            gradient_as_bucket_view=True,
-            find_unused_parameters=own_code,
-        )
-        # Like that search, this costs an exchange a step, and only a user's own code can need it.
-        parallel.broadcast_buffers = own_code
-        parallel.register_comm_hook(self.under_way, _start)
-        return parallel
-
-    def wait(self) -> None:
-        while self.under_way:
-            self.under_way.pop().wait()
-
-
-def _start(under_way: list[Work], bucket: GradBucket) -> Future[Tensor]:
-    under_way.append(distributed.all_reduce(bucket.buffer(), async_op=True))
-    started: Future[Tensor] = Future()
-    started.set_result(bucket.buffer())
-    return started

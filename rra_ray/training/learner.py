@@ -5,7 +5,6 @@ from pickle import UnpicklingError
 from typing import Any, Protocol
 
 import torch
-from torch import distributed
 
 from rra_ray.config.train import TrialSettings
 from rra_ray.data.features import Array, Features
@@ -17,7 +16,8 @@ from rra_ray.training.classical import ClassicalLearner, ClassicalPredictor
 from rra_ray.training.distributed import DistContext, Shard
 from rra_ray.training.job import Job
 from rra_ray.training.layers import needs_whole_batches
-from rra_ray.training.network import NetworkLearner, NetworkPredictor, load_weights, seed_torch
+from rra_ray.training.network import NetworkLearner, NetworkPredictor, seed_torch
+from rra_ray.training.replicated import ReplicatedLearner
 
 Predictor = Callable[[Features[Array]], Array]
 
@@ -70,31 +70,3 @@ def load_predictor(
         raise UserError(
             f"The stored {settings.model.kind} model is damaged{doubt}: {reason}"
         ) from error
-
-
-class ReplicatedLearner(NetworkLearner):
-    """For a network whose batches cannot be split, such as one with batch normalisation.
-
-    A worker's share of a batch can be one stay or none, and its statistics are not the batch's. So
-    every worker trains on whole batches, and the model is the one that a lone worker would get.
-    """
-
-    joins_short_batch = True
-
-    def __init__(self, job: Job, folds: Sequence[Fold], shard: Shard, dist: DistContext) -> None:
-        super().__init__(job, folds, shard.whole(dist), DistContext(dist.device))
-        self._owns, self._workers = shard.owns, dist.size
-
-    def train_epoch(self, epoch: int, folds: Sequence[int]) -> list[float]:
-        losses = super().train_epoch(epoch, folds)
-        if self._workers > 1:
-            # Unlike machines round differently, so the first worker's results count.
-            for place, fold in enumerate(folds):
-                first: list[Any] = [losses[place], self.export(fold)]
-                distributed.broadcast_object_list(first, src=0)
-                losses[place] = first[0]
-                load_weights(self.networks[fold].model, first[1])
-        return losses
-
-    def risks(self, fold: int, rows: Array) -> Array:
-        return super().risks(fold, rows[self._owns(rows)])

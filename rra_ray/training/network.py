@@ -18,7 +18,8 @@ from rra_ray.models.codes import load_code_vectors
 from rra_ray.models.ramps import SAMPLE_STAYS, RampScaler
 from rra_ray.models.risk_model import RiskModel
 from rra_ray.training.device import GraphStepRunner, StepRunner, has_bf16, keep_freed_memory
-from rra_ray.training.distributed import DistContext, GradientSum, Shard
+from rra_ray.training.distributed import DistContext, Shard
+from rra_ray.training.gradients import GradientSum
 from rra_ray.training.job import Job
 from rra_ray.training.layers import prepare_layers
 from rra_ray.training.recipe import build_optimizer, learning_rate, summed_loss

@@ -1,18 +1,11 @@
-"""A process that holds a shard and works on one job after another.
+"""A process that holds a shard and works on one job after another."""
 
-It ends itself if its model hangs, so that a hang is handled as any lost worker is.
-"""
-
-import faulthandler
 import gc
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from functools import lru_cache
 
 import pyarrow as pa
 import torch
-from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from rra_ray.config.train import InputSettings
 from rra_ray.data.folds import StayIndex
@@ -21,8 +14,7 @@ from rra_ray.training.distributed import DistContext, Shard
 from rra_ray.training.faults import stall_seconds
 from rra_ray.training.job import EpochResult, Job, TrialFailed
 from rra_ray.training.lockstep import Lockstep
-
-_STDERR = 2
+from rra_ray.training.watchdog import watchdog
 
 
 class Worker:
@@ -68,28 +60,3 @@ class Worker:
 
 def lone_worker(stays: pa.Table, stay_index: StayIndex, *, gpu: bool) -> Worker:
     return Worker(stays, stay_index, DistContext(torch.device("cuda" if gpu else "cpu")))
-
-
-@contextmanager
-def watchdog(seconds: float) -> Iterator[None]:
-    """Prints every thread's stack and exits after `seconds` without an optimizer's step."""
-    started = armed = time.monotonic()
-
-    def stepped(*_: object) -> None:
-        nonlocal armed
-        if (now := time.monotonic()) - armed > seconds / 60:
-            armed = now
-            # Validation takes no steps, and may be as slow as the steps so far.
-            _arm(max(seconds, now - started))
-
-    _arm(seconds)
-    try:
-        with register_optimizer_step_post_hook(stepped):
-            yield
-    finally:
-        faulthandler.cancel_dump_traceback_later()
-
-
-def _arm(seconds: float) -> None:
-    # Its thread needs no GIL, which the hung code may hold.
-    faulthandler.dump_traceback_later(seconds, exit=True, file=_STDERR)

@@ -8,7 +8,7 @@ from rra_ray.study import final_fit
 from rra_ray.study.identity import describe_study, write_study
 from rra_ray.study.plan import next_runs
 from rra_ray.study.run import Epoch
-from rra_ray.study.schedule import RunStore
+from rra_ray.study.run_store import RunStore
 from rra_ray.study.study import Study
 from rra_ray.study.tables import write_tables
 from rra_ray.training.job import Job

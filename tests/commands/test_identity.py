@@ -8,7 +8,7 @@ from rra_ray.config.own_files import own_file_hashes
 from rra_ray.config.space_file import load_space
 from rra_ray.study import identity
 from rra_ray.study.run import Run
-from rra_ray.study.schedule import RunStore
+from rra_ray.study.run_store import RunStore
 
 
 def describe(dataset, folder=".", **overrides):

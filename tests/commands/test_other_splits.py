@@ -12,7 +12,7 @@ from rra_ray.analysis.overlap import find_overlap
 from rra_ray.data.manifest import SplitNote
 from rra_ray.data.sources.simulated import simulate
 from rra_ray.data.split import assign_splits
-from rra_ray.reporting.disclosure import hospital_groups
+from rra_ray.reporting.hospitals import hospital_groups
 from rra_ray.reporting.material import gather
 from rra_ray.stats.small_cells import MIN_CELL
 from rra_ray.study.uses import describe_uses, log_use, split_name, whole_name

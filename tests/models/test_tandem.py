@@ -8,7 +8,8 @@ from rra_ray.config.train import InputSettings, TrialSettings
 from rra_ray.data.features import Features
 from rra_ray.data.schema import Channel, Schema, StaticFeature
 from rra_ray.models.ramps import RampScaler
-from rra_ray.models.trends import pool_hours, trends
+from rra_ray.models.tokens import pool_hours
+from rra_ray.models.trends import trends
 from rra_ray.training.distributed import DistContext
 from rra_ray.training.lockstep import Lockstep
 from tests.helpers import load_shard, make_job

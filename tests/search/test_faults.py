@@ -16,8 +16,9 @@ from rra_ray.cli.tune_view import _Narrator
 from rra_ray.search.messages import TrainToEpoch
 from rra_ray.study.plan import Status
 from rra_ray.study.run import Run
-from rra_ray.study.schedule import RETRIES, RetryQueue, RunStore
-from rra_ray.training import worker
+from rra_ray.study.run_store import RunStore
+from rra_ray.study.schedule import RETRIES, RetryQueue
+from rra_ray.training import watchdog
 from rra_ray.training.faults import WorkerFault, describe_failure
 from rra_ray.training.job import TrialFailed
 from tests.search.command import NANO, Command
@@ -70,7 +71,7 @@ def test_a_module_that_exits_at_import_is_refused_by_its_line(simulated, tmp_pat
 @pytest.fixture
 def clock(monkeypatch):
     clock = SimpleNamespace(now=0.0, time=float, monotonic=lambda: clock.now)
-    for module in ("study.schedule", "training.worker", "cli.tune_view"):
+    for module in ("study.schedule", "training.watchdog", "cli.tune_view"):
         monkeypatch.setattr(f"rra_ray.{module}.time", clock)
     return clock
 
@@ -100,9 +101,9 @@ def test_a_stalled_trial_shows_no_time_left(clock):
 
 
 def test_each_step_puts_the_watchdog_off_and_a_long_epoch_more_so(clock, monkeypatch):
-    monkeypatch.setattr(worker, "_arm", (bounds := []).append)
+    monkeypatch.setattr(watchdog, "_arm", (bounds := []).append)
     optimizer = torch.optim.SGD([torch.zeros(1, requires_grad=True)])
-    with worker.watchdog(60):
+    with watchdog.watchdog(60):
         for clock.now in (0.5, 50, 100):
             optimizer.step()
     clock.now = 200

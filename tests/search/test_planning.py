@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from rra_ray import UserError
 from rra_ray.config.space_file import load_space
-from rra_ray.search.environment import resolve_address
+from rra_ray.search.address import resolve_address
 from rra_ray.search.ladders import Ladders
 from rra_ray.search.placement import Node, place_retraining, place_trials
 from rra_ray.search.tpe import suggest

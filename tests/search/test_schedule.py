@@ -11,7 +11,8 @@ from rra_ray.config.space import SearchSpace
 from rra_ray.search.ladders import Ladders
 from rra_ray.study.plan import TPE_BLIND_TRIALS, next_runs, planned_runs
 from rra_ray.study.run import Run
-from rra_ray.study.schedule import RETRIES, RetryQueue, RunStore, Schedule
+from rra_ray.study.run_store import RunStore
+from rra_ray.study.schedule import RETRIES, RetryQueue, Schedule
 from rra_ray.training.job import EpochResult, TrialFailed
 from tests.search.test_planning import epoch, space
 

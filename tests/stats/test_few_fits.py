@@ -9,7 +9,8 @@ import pytest
 
 from benchmarks.results_statistics import DESIGNS, Design, rates, simulate
 from rra_ray.analysis.verdict import detail
-from rra_ray.stats.evidence import Evidence, compare
+from rra_ray.stats.comparison import compare
+from rra_ray.stats.evidence import Evidence
 
 
 def draw(seed=0, gap=0.0, **design):

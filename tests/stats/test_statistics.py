@@ -12,7 +12,8 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 from benchmarks.results_statistics import Design, simulate
 from rra_ray.analysis.verdict import headline
 from rra_ray.stats import curves
-from rra_ray.stats.evidence import Evidence, Fit, Stays, compare
+from rra_ray.stats.comparison import compare
+from rra_ray.stats.evidence import Evidence, Fit, Stays
 from rra_ray.stats.metrics import Ranking
 from rra_ray.stats.performance import Performance, operating_thresholds
 

@@ -11,10 +11,10 @@ from rra_ray.data.channels import CONCEPTS, Variable, as_variable, choose_channe
 from rra_ray.data.draft import RESERVED_COLUMNS
 from rra_ray.data.events import EventTable, Findings
 from rra_ray.data.grid import HOUR, HourlyGrid
-from rra_ray.data.held import UNKNOWN_DOSE
 from rra_ray.data.items import Item
 from rra_ray.data.own_columns import check_channel_name
 from rra_ray.data.sources.folder import Folder
+from rra_ray.data.states import UNKNOWN_DOSE
 from rra_ray.data.tables.rows import fold
 from rra_ray.errors import UserError, nearest
 

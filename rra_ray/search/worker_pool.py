@@ -1,0 +1,69 @@
+"""The machines at a study's disposal: how many trials fit now, and their worker groups."""
+
+import time
+
+from rra_ray.errors import UserError
+from rra_ray.search import cluster
+from rra_ray.search.placement import Placement
+from rra_ray.search.shards import Shards
+from rra_ray.search.worker_group import WorkerGroup
+
+_RECOUNT_SECONDS = 2
+_ROOMLESS_MINUTES = 1
+_AUTOSCALER_MINUTES = 45
+
+
+class WorkerGroupPool:
+    def __init__(self, shards: Shards, *, embedded: bool) -> None:
+        self.shards, self._embedded = shards, embedded
+        self._count_nodes()
+        self._had_room_at = time.monotonic()
+        self._idle: list[WorkerGroup] = []
+        self._busy: dict[str, WorkerGroup] = {}
+
+    def slots(self, placement: Placement) -> int:
+        """Nodes come and go. Trials may wait for them, but not for ever."""
+        if time.monotonic() - self._counted_at > _RECOUNT_SECONDS:
+            self._count_nodes()
+        slots = placement.slots(self._nodes)
+        minutes = _AUTOSCALER_MINUTES if slots else _ROOMLESS_MINUTES
+        if placement.slots(self._live):
+            self._had_room_at = time.monotonic()
+        elif time.monotonic() - self._had_room_at > 60 * minutes:
+            raise UserError(
+                f"The cluster has had no room for a trial for {minutes} min; `ray status` may say "
+                "why. Once it has workers, the same command continues the study."
+            )
+        return max(1, slots)
+
+    def describe(self, placement: Placement) -> str:
+        if not placement.slots(self._live):
+            return "Waiting for workers"
+        return f"Searching, {placement.describe(self._live)}"
+
+    def _count_nodes(self) -> None:
+        self._live = cluster.live_nodes()
+        self._nodes = cluster.possible_nodes(self._live)
+        self._counted_at = time.monotonic()
+
+    def lease(self, user: str, placement: Placement) -> WorkerGroup:
+        self.make_room(placement)
+        if not self._idle:
+            shards = self.shards.split(placement.workers)
+            self._idle.append(WorkerGroup(placement, shards, embedded=self._embedded))
+        self._busy[user] = self._idle.pop()
+        return self._busy[user]
+
+    def release(self, user: str, *, keep: bool) -> None:
+        """A group that no run needs leaves, since a busy one may be waiting for its machines."""
+        if group := self._busy.pop(user, None):
+            self._idle.append(group)
+            if not keep or len(self._busy) >= self.slots(group.placement):
+                self.make_room(None)
+
+    def make_room(self, placement: Placement | None) -> None:
+        """Dismiss the idle worker groups that cannot serve `placement`."""
+        for group in self._idle:
+            if group.placement != placement:
+                group.dismiss()
+        self._idle = [group for group in self._idle if group.placement == placement]

@@ -1,0 +1,62 @@
+"""Paired differences in AUC, corrected for the number of pairs, each with a verdict."""
+
+import math
+from dataclasses import dataclass
+from itertools import combinations
+
+from rra_ray.stats.evidence import Evidence
+from rra_ray.stats.intervals import (
+    ALPHA,
+    Interval,
+    Shortage,
+)
+
+_MAX_ARMS_IN_ALL_PAIRS = 8
+MAX_GAP = 0.5
+"""Between a coin's AUC and a perfect one."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    first: str
+    second: str
+    difference: Interval
+    """First minus second. The intervals of all pairs hold together 95% of the time."""
+    p_value: float
+    """Corrected."""
+    detectable: float
+    """NaN where these data would detect no gap that can occur."""
+    shortages: frozenset[Shortage]
+
+    @property
+    def better(self) -> str | None:
+        if not self.p_value < ALPHA:
+            return None
+        return self.first if self.difference.value > 0 else self.second
+
+    @property
+    def verdict(self) -> str:
+        if math.isnan(self.p_value):
+            return "too few events to compare"
+        return "no detectable difference" if self.better is None else f"{self.better} is better"
+
+
+def compare(evidence: Evidence) -> list[Comparison]:
+    """Every pair, or among many arms only those with the first.
+
+    The correction counts every pair regardless, since the data chose which arm comes first.
+    """
+    arms = list(evidence.risks)
+    count = math.comb(len(arms), 2)
+    few = len(arms) <= _MAX_ARMS_IN_ALL_PAIRS
+    comparisons = []
+    for first, second in combinations(arms, 2) if few else ((arms[0], arm) for arm in arms[1:]):
+        gap, alpha = evidence.difference(first, second), ALPHA / count
+        p_value = min(gap.p_value * count, 1.0)
+        detectable = size if 0 < (size := gap.detectable(alpha)) <= MAX_GAP else math.nan
+        comparisons.append(
+            Comparison(
+                first, second, gap.gap_interval(alpha), p_value, detectable, gap.shortages(alpha)
+            )
+        )
+    return comparisons
