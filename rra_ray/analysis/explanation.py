@@ -16,10 +16,10 @@ MIN_STAYS = 100
 
 
 def explain_study(
-    study: Study, variant: str | None, against: str | None, stays: int
+    study: Study, variant: str | None, against: str | None, stays: int | None
 ) -> tuple[Explanation, Positives]:
     """Also returns the positive stays of the oscillation analysis, which are patient data."""
-    if stays < MIN_STAYS:
+    if stays is not None and stays < MIN_STAYS:
         raise UserError(f"stays is {stays}; an explanation needs at least {MIN_STAYS}.")
     table = study.dataset().read("development").sort_by("stay_id")
     validation = validation_findings(study, development_stays(study))

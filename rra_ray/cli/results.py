@@ -50,7 +50,7 @@ def evaluate(
 @study_argument
 @click.option("--variant", help="The variant to explain.  [default: the winner]")
 @click.option("--against", help="The other variant of the oscillation analysis.")
-@click.option("--stays", type=int, help="The most stays to use.  [default: 3000]")
+@click.option("--stays", type=int, help="The most stays to use.  [default: up to 3000]")
 @click.option(
     "--traces",
     type=click.Path(),

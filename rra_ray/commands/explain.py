@@ -10,20 +10,19 @@ from rra_ray.commands.updating import updating
 from rra_ray.reporting.traces import draw_traces
 from rra_ray.storage import write_atomically
 
-DEFAULT_STAYS = 3000
-
 
 def explain(
     study: StudyLike,
     *,
     variant: str | None = None,
     against: str | None = None,
-    stays: int = DEFAULT_STAYS,
+    stays: int | None = None,
     traces: str | Path | None = None,
     trust_code: bool = False,
 ) -> Explanation:
     """Explain the winner or `variant` on at most `stays` stays, and write the report anew.
 
+    `stays` is 3,000 if unset, and fewer for an SMTAFormer on more than 100 channels.
     `against` is the other model of the oscillation analysis. `traces` names a figure of single
     patients' readings, which is drawn only then.
     """

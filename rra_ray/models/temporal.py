@@ -17,6 +17,7 @@ class ChannelEmbedding(nn.Module):
     """E_i = ReLU(X_i W_i + b_i), for all channels in one product."""
 
     owns_CF1: Tensor
+    columns_CW: Tensor
 
     def __init__(self, layout: Layout, width: int) -> None:
         super().__init__()
@@ -24,13 +25,22 @@ class ChannelEmbedding(nn.Module):
         owns_CF1 = (torch.arange(len(layout.channels))[:, None] == channel_F).float()[..., None]
         fan_in_C1 = owns_CF1.sum(1)
         self.register_buffer("owns_CF1", owns_CF1, persistent=False)
+        # Each channel's own columns, padded with others up to those of the widest channel.
+        order_CF = owns_CF1[..., 0].argsort(dim=1, descending=True, stable=True)
+        self.register_buffer("columns_CW", order_CF[:, : int(fan_in_C1.max())], persistent=False)
         self.weight = linear_weights(len(channel_F), width, fan_in=fan_in_C1[channel_F])
         self.bias = linear_weights(len(fan_in_C1), width, fan_in=fan_in_C1)
 
     def forward(self, series_BTF: Tensor) -> Tensor:
         """Returns C x B x T x D."""
-        rows = series_BTF.flatten(0, 1).expand(len(self.bias), -1, -1)
-        embedded = torch.baddbmm(self.bias[:, None], rows, self.owns_CF1 * self.weight)
+        rows, weights = series_BTF.flatten(0, 1), self.owns_CF1 * self.weight
+        if self.training:
+            rows = rows.expand(len(self.bias), -1, -1)
+        else:
+            # Products with other channels' zero weights grow with the square of the channels.
+            rows = rows.T.contiguous()[self.columns_CW].mT
+            weights = weights.take_along_dim(self.columns_CW[..., None], 1)
+        embedded = torch.baddbmm(self.bias[:, None], rows, weights)
         return embedded.relu_().view(len(self.bias), *series_BTF.shape[:2], -1)
 
 

@@ -75,16 +75,23 @@ def _reliance(model: Reliance, suffix: str) -> Iterator[Block]:
             f"{attention.channel_mean:.4f}, and equal weights would give {attention.uniform:.4f}. "
             "After an intra step a token no longer stands for one channel, so trust permutation "
             "over attention."
-        )
+        ) + _cut(len(attention.channels), "channels that rank highest by either measure")
         title = f"Attention and permutation importance of {model.variant}"
         draw = partial(charts.attention, attention, model.permutation)
         yield Chart(f"attention{suffix}", title, draw, note, wide=True)
     else:
         title = f"Permutation importance of {model.variant}"
         note = "This model has no attention over channels to show."
+        note += _cut(len(model.permutation), "inputs that lose most")
         yield Chart(f"permutation{suffix}", title, partial(charts.losses, model.permutation), note)
     if model.ablation:
         title = f"Ablation of {model.variant} by normal values"
         note = "One channel at a time takes its normal value in every hour."
+        note += _cut(len(model.ablation), "channels that change most")
         yield Chart(f"ablation{suffix}", title, partial(charts.ablation, model.ablation), note)
     yield reliance_table(model, suffix)
+
+
+def _cut(rows: int, which: str) -> str:
+    words = f" It shows the {charts.MAX_ROWS} {which}; the table has all {rows}."
+    return words * (rows > charts.MAX_ROWS)

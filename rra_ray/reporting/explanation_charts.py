@@ -1,6 +1,7 @@
 """Figures of an explanation."""
 
 from collections.abc import Mapping, Sequence
+from itertools import islice
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,16 +13,20 @@ from rra_ray.reporting.canvas import COLOURS, FULL, GREY, HALF, panels, short, s
 from rra_ray.reporting.variant_charts import whisker
 from rra_ray.stats.intervals import Interval
 
+MAX_ROWS = 30
+
 
 def attention(weights: AttentionMap, permutation: Mapping[str, Interval]) -> Figure:
-    tokens = ["static vector", *weights.channels]
+    shown = _notable(weights, permutation)
+    channels, rows = [weights.channels[index] for index in shown], [0, *(1 + own for own in shown)]
+    tokens = ["static vector", *channels]
     figure = Figure((FULL, _height(len(tokens)) + 0.5), layout="constrained")
     heat, mean, loss = figure.subplots(1, 3, sharey=True)
     heads = np.arange(len(weights.heads))
     colours = heat.pcolormesh(
         heads + 1,
         np.arange(len(tokens)),
-        np.transpose(weights.heads),
+        np.transpose(weights.heads)[rows],
         cmap="RdBu_r",
         norm=CenteredNorm(weights.uniform),
     )
@@ -29,16 +34,17 @@ def attention(weights: AttentionMap, permutation: Mapping[str, Interval]) -> Fig
     scale.ax.locator_params(nbins=4)
     heat.set(xlabel="Head of the first fold's model", xticks=heads + 1)
     _name_rows(heat, tokens)
-    mean.barh(range(len(tokens)), weights.overall, 0.65, color=COLOURS[5])
+    mean.barh(range(len(tokens)), np.take(weights.overall, rows), 0.65, color=COLOURS[5])
     mean.axvline(weights.uniform, color=COLOURS[6], linestyle="--", linewidth=1, label="uniform")
     mean.axvline(weights.channel_mean, color=COLOURS[1], linewidth=1, label="channels' mean")
     mean.set(xlabel="Weight over all heads and folds")
     mean.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
-    _whiskers(loss, [permutation[name] for name in weights.channels], first_row=1)
+    _whiskers(loss, [permutation[name] for name in channels], first_row=1)
     return figure
 
 
 def losses(permutation: Mapping[str, Interval]) -> Figure:
+    permutation = dict(islice(permutation.items(), MAX_ROWS))
     figure, axes = single(HALF, _height(len(permutation)))
     _whiskers(axes, list(permutation.values()))
     _name_rows(axes, list(permutation))
@@ -46,6 +52,7 @@ def losses(permutation: Mapping[str, Interval]) -> Figure:
 
 
 def ablation(changed: Mapping[str, float]) -> Figure:
+    changed = dict(islice(changed.items(), MAX_ROWS))
     figure, axes = single(HALF, _height(len(changed)))
     axes.barh(range(len(changed)), list(changed.values()), 0.65, color=COLOURS[0])
     axes.set(xlabel="Share of predictions that change", xlim=(0, None))
@@ -62,6 +69,13 @@ def distributions(channels: Sequence[Fluctuation], groups: tuple[str, str]) -> F
     axes[0].set(ylabel="Share of stays")
     figure.legend(handles=list(axes[0].lines), loc="outside upper center", ncols=2)
     return figure
+
+
+def _notable(weights: AttentionMap, permutation: Mapping[str, Interval]) -> list[int]:
+    """The channels that rank highest by either measure, in the dataset's order."""
+    measures = [weights.overall[1:], [permutation[name].value for name in weights.channels]]
+    best_rank = np.negative(measures).argsort(stable=True).argsort().min(0)
+    return sorted(best_rank.argsort(stable=True)[:MAX_ROWS].tolist())
 
 
 def _height(rows: int) -> float:

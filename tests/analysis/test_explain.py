@@ -7,9 +7,14 @@ from scipy.stats import ks_2samp
 import rra_ray
 from rra_ray import UserError
 from rra_ray.analysis.explain.oscillation import group_positives, measure_oscillation
-from rra_ray.analysis.explain.record import read_explanation
+from rra_ray.analysis.explain.record import AttentionMap, read_explanation
+from rra_ray.analysis.explain.sample import default_stays
 from rra_ray.analysis.findings import development_stays, validation_findings
+from rra_ray.config.train import TrialSettings
+from rra_ray.data.schema import Channel, Schema
 from rra_ray.data.sources.simulated import SIGNAL_CHANNELS
+from rra_ray.reporting import explanation_charts as charts
+from rra_ray.stats.intervals import Interval
 
 
 def test_the_planted_signal_is_recovered(finished, cohort):
@@ -65,3 +70,27 @@ def test_traces_go_only_to_their_own_private_file(finished):
 def test_bad_options_are_refused(unscored, options, message):
     with pytest.raises(UserError, match=message):
         rra_ray.explain(unscored, **options)
+
+
+def test_charts_of_many_channels_show_those_that_stand_out():
+    names = [f"c{number}" for number in range(200)]
+    overall = [0.3, *[0.001] * 199, 0.5]
+    losses = {name: Interval(-n / 1000, -1, 1) for n, name in enumerate(names)}
+    weights = AttentionMap(channels=names, heads=[overall], overall=overall)
+    figures = charts.losses(losses), charts.ablation(dict.fromkeys(names, 0.1))
+    for figure in figures:
+        assert [own.get_text() for own in figure.axes[0].get_yticklabels()] == names[:30]
+    heat, mean, *_ = charts.attention(weights, losses).axes
+    shown = [own.get_text() for own in heat.get_yticklabels()]
+    assert shown == ["static vector", *names[:29], "c199"]
+    assert [bar.get_width() for bar in mean.patches] == pytest.approx([*overall[:30], 0.5])
+
+
+@pytest.mark.parametrize(
+    ("kind", "channels", "stays"),
+    [("smtaformer", 100, 3000), ("smtaformer", 200, 1500), ("tandem", 200, 3000)],
+)
+def test_only_a_wide_smtaformer_is_explained_on_fewer_stays(kind, channels, stays):
+    wide = [Channel(name=f"c{number}", normal=0) for number in range(channels)]
+    schema = Schema(hours=48, static=(), channels=wide)
+    assert default_stays(TrialSettings(model={"kind": kind}), schema) == stays
