@@ -24,7 +24,7 @@ def load_cohort(choice: str, overrides: dict[str, Any]) -> Cohort:
     cohort = Cohort.parse(read_yaml(PRESETS[base]) | values | given, str(file))
     named = {"split": cohort.split if cohort.split_kind == "file" else None}
     for key, name in (named | {"labels": cohort.labels}).items():
-        if name and key not in given:
+        if isinstance(name, str) and key not in given:
             cohort = cohort.model_copy(update={key: str(file.parent / Path(name).expanduser())})
     # A preset's keys do not count as set: only the user's own are refused where they cannot apply.
     return Cohort.model_construct(set() if file in PRESETS.values() else {*values}, **dict(cohort))

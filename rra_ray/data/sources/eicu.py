@@ -13,7 +13,7 @@ from rra_ray.data.cohort.merge import merged_ids
 from rra_ray.data.database import Database, one_row_each
 from rra_ray.data.demographics import AGE, ETHNICITY, MAX_AGE, SEX
 from rra_ray.data.sources.concept_tables import ConceptTables, Layout
-from rra_ray.data.sources.eicu_history import eicu_history
+from rra_ray.data.sources.eicu_history import PROCEDURE_AREAS, eicu_history
 from rra_ray.data.sources.folder import Folder
 
 _STAY = "patientunitstayid"
@@ -26,7 +26,6 @@ _OPTIONAL_COLUMNS = (
     *("unittype", "hospitalid", "unitdischargelocation", "hospitaldischargelocation"),
     *("hospitaldischargeyear", "unitadmitsource"),
 )
-_PROCEDURE_AREAS = ("operating room", "recovery room", "pacu")
 _LONGEST_MOVE = np.timedelta64(1, "h")
 _SHORTEST_STAY = np.timedelta64(30, "m")
 """In the demo, bookkeeping that looks like a return lasts up to 12 minutes, and real ones 45."""
@@ -90,7 +89,7 @@ def read_eicu(path: Path, cohort: Cohort) -> Database:
     units = _unit_stays(folder)
     stays = units[units["kind"] != "stepdown/other"]
     flow = [("Unit stays", len(units)), ("In an ICU, not a step-down unit", len(stays))]
-    stays = stays[~_bookkeeping(stays)]
+    stays = stays[~_bookkeeping(stays, cohort)]
     flow.append(("Not a bookkeeping entry of under 30 minutes", len(stays)))
     layouts = {layout.file: layout for layout in _LAYOUTS}
     tables = ConceptTables(folder, "eicu", layouts, cohort, stays.columns)
@@ -111,12 +110,15 @@ def read_eicu(path: Path, cohort: Cohort) -> Database:
     )
 
 
-def _bookkeeping(stays: pd.DataFrame) -> "pd.Series[bool]":
+def _bookkeeping(stays: pd.DataFrame, cohort: Cohort) -> "pd.Series[bool]":
     """Rows that, with those that adjoin them, hold a living patient for mere minutes."""
     rows = stays.sort_values(["intime", "outtime", "stay_id"])
     whole = rows.groupby(merged_ids(rows, across_breaks=False))
     left = whole["outtime"].transform("max")
     brief = left - whole["intime"].transform("min") < _SHORTEST_STAY
+    if cohort.window == "first" and cohort.merge_stays is not False:
+        # At the window's end, nobody knows that the row which a stay has moved to will be brief.
+        brief &= ~(~brief).groupby(merged_ids(rows, across_breaks=True)).cummax()
     return (brief & ~(rows["death_time"] <= left)).reindex(stays.index)
 
 
@@ -163,7 +165,7 @@ def _unit_stays(folder: Folder) -> pd.DataFrame:
         if column in rows:
             stays[name] = rows.text(column)
     if "unitadmitsource" in rows:
-        stays["from_procedure"] = rows.text("unitadmitsource").str.lower().isin(_PROCEDURE_AREAS)
+        stays["from_procedure"] = rows.text("unitadmitsource").str.lower().isin(PROCEDURE_AREAS)
     if "hospitaldischargeyear" in rows:
         stays["discharge_year"] = rows.numbers("hospitaldischargeyear")
     return one_row_each(stays, "stay_id", rows, _STAY)

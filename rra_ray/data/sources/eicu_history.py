@@ -13,7 +13,7 @@ from rra_ray.data.sources.folder import Folder
 from rra_ray.data.tables.rows import Rows
 
 _STAY = "patientunitstayid"
-_SURGERY = ("operating room", "recovery room", "pacu")
+PROCEDURE_AREAS = ("operating room", "recovery room", "pacu")
 
 
 def eicu_history(folder: Folder) -> dict[str, Recorder | None]:
@@ -38,7 +38,9 @@ def _admission_type(folder: Folder, stays: pd.DataFrame) -> "pd.Series[str]":
 
 
 def _after_surgery(folder: Folder, stays: pd.DataFrame) -> "pd.Series[bool]":
-    operated = _column(folder, "patient", "unitadmitsource", stays).str.lower().isin(_SURGERY)
+    operated = (
+        _column(folder, "patient", "unitadmitsource", stays).str.lower().isin(PROCEDURE_AREAS)
+    )
     return operated.groupby(stays["timeline"]).cummax()
 
 
