@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from rra_ray.commands.report import report as report
     from rra_ray.commands.tune import dry_run as dry_run
     from rra_ray.commands.tune import tune as tune
+    from rra_ray.data.arrays.prepare import from_arrays as from_arrays
     from rra_ray.data.dataset import Dataset as Dataset
     from rra_ray.data.prepare import prepare as prepare
     from rra_ray.study.study import Study as Study
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 # Loaded on first use, so that `--help` and a refusal do not wait for torch or Ray.
 _HOMES = {
     "prepare": "rra_ray.data.prepare",
+    "from_arrays": "rra_ray.data.arrays.prepare",
     "Dataset": "rra_ray.data.dataset",
     "tune": "rra_ray.commands.tune",
     "evaluate": "rra_ray.commands.evaluate",

@@ -28,7 +28,7 @@ def write_dataset(draft: Draft, folder: Path, progress: Progress) -> None:
             table = _scalar_columns(draft, part.stays)
             tallied = thread.submit(tally.add, table, part.grid_CNT)
             for channel, grid_NT in zip(draft.channels, part.grid_CNT, strict=True):
-                table = table.append_column(channel.name, _hourly_lists(grid_NT))
+                table = table.append_column(channel.name, hourly_lists(grid_NT))
             path = folder / "stays" / f"part-{index:05d}.parquet"
             write_atomically(path, parquet_bytes(table))
             tallied.result()
@@ -59,7 +59,7 @@ def _scalar_columns(draft: Draft, stays: pd.DataFrame) -> pa.Table:
     )
 
 
-def _hourly_lists(grid_NT: NDArray[np.float32]) -> pa.ListArray:
+def hourly_lists(grid_NT: NDArray[np.float32]) -> pa.ListArray:
     values = grid_NT.ravel()
     offsets = np.arange(0, values.size + 1, grid_NT.shape[1], dtype=np.int32)
     return pa.ListArray.from_arrays(offsets, pa.array(values, mask=np.isnan(values)))

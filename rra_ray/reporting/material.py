@@ -43,8 +43,8 @@ class Material:
     @property
     def size(self) -> str:
         """Of the whole cohort, as far as the flow tells it."""
-        told = self.flow[-1].stays
-        return f"{'over ' * (told < self.study.manifest.stays)}{told:,}"
+        told, manifest = self.flow[-1].stays, self.study.manifest
+        return f"{'over ' * (told < manifest.stays - manifest.unlabelled)}{told:,}"
 
     @property
     def test(self) -> Findings | None:

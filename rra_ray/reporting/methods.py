@@ -6,7 +6,8 @@ from rra_ray.config.kinds import KINDS
 from rra_ray.config.relevance import reads
 from rra_ray.config.train import TrialSettings
 from rra_ray.data.features import select_columns
-from rra_ray.data.sources.registry import source_named
+from rra_ray.data.manifest import Manifest
+from rra_ray.data.sources.registry import ARRAYS, source_named
 from rra_ray.reporting.material import Material
 from rra_ray.stats.bootstrap import resample_count
 from rra_ray.stats.intervals import UNSEEN_SD
@@ -24,24 +25,42 @@ def statements(material: Material) -> dict[str, str]:
     study = material.study
     manifest, versions = study.manifest, study.record.versions
     models = _selected_models(material)
-    rules = "; ".join(step.rule for step in manifest.flow[1:])
     return {
-        "data": f"We studied {material.size} ICU stays from "
-        f"{source_named(manifest.source).title}"
-        + (f", selected in these steps: {rules}." if rules else "."),
+        "data": _data(material),
         "outcome": f"The outcome was {outcome_words(study)}.",
         "predictors": " ".join(_predictors(material, *model) for model in models),
-        "missing": "Gaps in a channel were filled forward, then backward, and a channel never "
-        "measured took its normal value; any scaling was fitted on training stays only.",
+        "missing": _missing(manifest),
         "split": _split(material),
         "search": _search(material),
-        "training": " ".join(_training(*model) for model in models),
+        "training": " ".join(_training(*model, bool(manifest.channels)) for model in models),
         "imbalance": " ".join(_imbalance(*model) for model in models),
         "output": _output(material),
         "statistics": _statistics(material) + _clinical_scores(material),
         "uses": _uses(material),
         "software": f"We used {', '.join(f'{name} {own}' for name, own in versions.items())}.",
     }
+
+
+def _data(material: Material) -> str:
+    manifest = material.study.manifest
+    steps = [step.rule for step in manifest.flow[1:]] + ["With a label"] * bool(manifest.unlabelled)
+    stays = "stays" if manifest.source == ARRAYS else "ICU stays"
+    words = f"We studied {material.size} {stays} from {source_named(manifest.source).title}"
+    words += f", selected in these steps: {'; '.join(steps)}." if steps else "."
+    if not manifest.recipe.get("patients_known", True):
+        words += " No patient ids were given, so each stay counted as a patient of its own."
+    return words
+
+
+def _missing(manifest: Manifest) -> str:
+    scaling = "any scaling was fitted on training stays only."
+    if not manifest.channels:
+        return f"There were no hourly series. No stay was left out for a missing input; {scaling}"
+    normal = "median among development stays" if manifest.source == ARRAYS else "normal value"
+    return (
+        "Gaps in a channel were filled forward, then backward, and a channel never measured took "
+        f"its {normal}; {scaling}"
+    )
 
 
 def _split(material: Material) -> str:
@@ -85,7 +104,8 @@ def _predictors(material: Material, name: str, settings: TrialSettings) -> str:
         first = "the stay's first " * (window(material.study.manifest) == "first")
         parts.append(f"{listed(kinds)} of {names} over {first}{columns.hours} hours")
     if columns.codes:
-        parts.append("diagnosis codes, which are assigned after discharge")
+        known = material.study.manifest.source != ARRAYS
+        parts.append("diagnosis codes" + ", which are assigned after discharge" * known)
     return f"The {name} read {'; '.join(parts)}."
 
 
@@ -129,7 +149,7 @@ def _range(values: Distribution) -> str:
     return f"from {low:g} to {high:g}{' on a log scale' * bool(values.loguniform)}"
 
 
-def _training(name: str, settings: TrialSettings) -> str:
+def _training(name: str, settings: TrialSettings, hourly: bool) -> str:
     model, train = settings.model, settings.train
     if model.classical:
         return f"The {name} ({model.kind}) was fitted to summaries of its inputs."
@@ -147,7 +167,7 @@ def _training(name: str, settings: TrialSettings) -> str:
             "on their sequence; each has its own loss."
         )
     pools = model.kind in KINDS and reads(model.kind, "model.hours_per_token")
-    if pools and model.hours_per_token > 1:
+    if hourly and pools and model.hours_per_token > 1:
         words += f" Its sequences were averaged over {model.hours_per_token} hours at a time."
     return words
 

@@ -14,7 +14,7 @@ class Source:
     Without, it takes the `Request` and a scratch file, and gives the finished `Draft`.
     """
     title: str
-    """Follows "ICU stays from" in a report."""
+    """Follows "stays from" in a report."""
     cohort: str | None = "all"
     """The default preset."""
     path: str | None = "the folder of its tables"
@@ -45,7 +45,11 @@ SOURCES = {
         window="first",
     ),
     "table": Source(
-        ".table:read_table", "the authors' own tables", path="its mapping file", public=False
+        ".table:read_table",
+        "the authors' own tables",
+        path="its mapping file",
+        options=("path", "mapping", "cohort", "static", "scores"),
+        public=False,
     ),
     "simulated": Source(
         ".simulated:read_simulated",
@@ -58,6 +62,11 @@ SOURCES = {
 }
 
 
+ARRAYS = "arrays"
+"""The source of `from_arrays`, which `prepare` does not read."""
+_FROM_ARRAYS = Source("", "the authors' own arrays", public=False, window="given")
+
+
 def source_named(name: str) -> Source:
     """A stored dataset may come from a source that this installation lacks."""
-    return SOURCES.get(name) or Source("", name, public=False)
+    return (SOURCES | {ARRAYS: _FROM_ARRAYS}).get(name) or Source("", name, public=False)

@@ -1,0 +1,1 @@
+"""Stays that a user already holds in memory, as arrays and frames."""
