@@ -44,7 +44,8 @@ def show_dataset(manifest: Manifest, out: str) -> None:
     if manifest.simulated:
         console.print("These data are simulated: no stay belongs to a real patient.", style="bold")
     console.print(_flow(manifest))
-    console.print(_coverage(manifest))
+    if manifest.channels:
+        console.print(_coverage(manifest))
     for line in _summary(manifest):
         console.print(line, soft_wrap=True)
     folder = shlex.quote(out)
@@ -83,7 +84,8 @@ def _summary(manifest: Manifest) -> Iterator[str]:
     yield f"Label: {manifest.label}"
     yield (
         f"Stays: {manifest.stays:,} ({manifest.stays - manifest.test_stays:,} development, "
-        f"{manifest.test_stays:,} test), {manifest.hours} hours each"
+        f"{manifest.test_stays:,} test), "
+        + (f"{manifest.hours} hours each" if manifest.channels else "without series")
     )
     if split := manifest.split:
         share = manifest.test_stays / manifest.stays
@@ -101,8 +103,9 @@ def _summary(manifest: Manifest) -> Iterator[str]:
             f" ({PAPER_POSITIVES / PAPER_STAYS:.1%})"
         )
     if manifest.unlabelled:
-        yield f"Without a label: {manifest.unlabelled:,}"
-    yield f"Without any measurement in the window, and kept: {manifest.unmeasured:,}"
+        yield f"Without a label: {manifest.unlabelled:,}, which a search leaves out"
+    if manifest.channels:
+        yield f"Without any measurement in the window, and kept: {manifest.unmeasured:,}"
     yield f"Static features: {', '.join(feature.name for feature in manifest.static) or 'none'}"
     if manifest.scores:
         yield f"Clinical scores, as baselines: {', '.join(manifest.scores)}"

@@ -15,6 +15,7 @@ from pydantic import (
 
 from rra_ray.config.base import Names, Settings
 from rra_ray.config.concept import MAX_NEW_CHANNELS, Concept
+from rra_ray.config.frame import Frame, table_of
 from rra_ray.config.split import SplitChoice
 
 MAX_DAYS = 3650
@@ -84,7 +85,7 @@ class Codes(Settings):
 
 
 class LabelChoice(Settings):
-    labels: Annotated[str, Field(min_length=1)] | None = None
+    labels: Annotated[str | Frame, table_of("labels")] | None = None
     """A file of stay_id and label, which replaces the source's own label."""
     label_meaning: Annotated[str, BeforeValidator(_one_line), Field(max_length=200)] | None = None
 

@@ -59,6 +59,8 @@ class Database:
     label_meaning: str = ""
     """Of labels that are not derived."""
     made_up: bool = False
+    open_ended: bool = False
+    """No stay's end is known, so its `outtime` lies beyond any window of its first hours."""
     timeline: str = "patient"
     earlier_flow: Sequence[tuple[str, int]] = ()
     """The steps that the reader took itself, the last of which left `stays`."""

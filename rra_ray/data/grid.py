@@ -69,7 +69,7 @@ class HourlyGrid:
         self.implausible: Counter[str] = Counter()
         self._low = np.array([variable.low for variable in self.variables])
         self._high = np.array([variable.high for variable in self.variables])
-        self._discrete = np.array([variable.discrete for variable in self.variables])
+        self._discrete = np.array([variable.discrete for variable in self.variables], bool)
         self._summed = np.array([variable.hourly == "sum" for variable in self.variables])
         self._span = window.seconds + 1
         self._group_size = min(1000, 2**32 // max(1, len(self.variables) * self._span))

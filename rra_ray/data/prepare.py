@@ -1,41 +1,44 @@
 """From a source to a dataset on disk."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from importlib import import_module
+from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO
+from typing import IO, Any
 
 from rra_ray.data.cohort.build import build_draft
 from rra_ray.data.cohort.label_file import open_labels
 from rra_ray.data.cohort.load import fit_cohort, load_cohort
 from rra_ray.data.dataset import Dataset
-from rra_ray.data.destination import replacing, uploading
+from rra_ray.data.destination import store_dataset
 from rra_ray.data.draft import Draft
 from rra_ray.data.extra import Extra
 from rra_ray.data.request import Progress, Request, silent
 from rra_ray.data.sources.registry import SOURCES
 from rra_ray.data.split import divide_draft
+from rra_ray.data.tables.file import TableLike, locate_table
 from rra_ray.data.writer import write_dataset
 from rra_ray.errors import UserError
-from rra_ray.storage import Location, local_path, locate
+from rra_ray.storage import local_path
 
 
 def prepare(
     source: str,
-    path: str | Path | None = None,
+    path: str | Path | Mapping[str, Any] | None = None,
     *,
     out: str | Path,
     cohort: str | Path | None = None,
-    labels: str | Path | None = None,
+    labels: TableLike | None = None,
     label_meaning: str | None = None,
     channels: str | Sequence[str] | None = None,
     static: str | Sequence[str] | None = None,
     scores: str | Sequence[str] | None = None,
     hours: int | None = None,
-    extra: str | Path | None = None,
+    extra: TableLike | None = None,
     covariates: Sequence[str] = (),
-    split: str | Path | None = None,
+    split: TableLike | None = None,
     test_share: float | None = None,
     stays: int | None = None,
     seed: int | None = None,
@@ -44,42 +47,42 @@ def prepare(
     """Build a dataset in the folder `out`, replacing a dataset that is there.
 
     The arguments are those of `rra-ray prepare`. Those that a cohort file also has override it.
+    A table may be a frame, and the mapping of `table` a dict.
     """
     given = {"channels": channels, "hours": hours, "stays": stays, "seed": seed}
-    files = {"path": path, "extra": extra}
+    mapping = dict(path) if isinstance(path, Mapping) else None
+    if mapping is None and not isinstance(path, str | PathLike | None):
+        raise UserError("Give a path or a dict that maps your tables; frames go in the latter.")
     request = Request.parse(
         {"source": source, "covariates": covariates, "progress": progress, **given}
-        | {name: local_path(file) for name, file in files.items() if file is not None}
         | {
+            "path": local_path(path) if isinstance(path, str | PathLike) else None,
+            "mapping": mapping,
+            "extra": extra,
             "cohort": cohort and str(cohort),
-            "labels": labels and str(labels),
+            "labels": labels,
             "label_meaning": label_meaning,
             "static": static or None,
             "scores": scores or None,
-            "split": split and str(split),
+            "split": split,
             "test_share": test_share,
         },
         "prepare",
     )
-    try:
-        return _build(request, locate(out))
-    except OSError as error:
-        raise UserError(f"Could not prepare {out}: {error}") from error
-
-
-def _build(request: Request, out: Location) -> Dataset:
     if request.path and not request.path.exists():
         raise UserError(f"There is no file or folder {request.path}.")
-    extra = Extra(request.extra, request.covariates) if request.extra else None
-    if extra:
+    return store_dataset(out, partial(_write, request))
+
+
+def _write(request: Request, folder: Path) -> None:
+    extra = None
+    if request.extra:
+        extra = Extra(locate_table(request.extra, "extra"), request.covariates)
         request = request.model_copy(update={"extra_columns": extra.columns})
-    out = out.resolve() if isinstance(out, Path) else out
-    staging = replacing(out) if isinstance(out, Path) else uploading(out)
     # The scratch file, private and nameless, takes the readings that would not fit in memory.
-    with staging as folder, TemporaryFile(dir=folder) as scratch:
+    with TemporaryFile(dir=folder) as scratch:
         draft = _read(request, scratch)
         write_dataset(extra.join(draft) if extra else draft, folder, request.progress)
-    return Dataset(out)
 
 
 def _read(request: Request, scratch: IO[bytes]) -> Draft:
@@ -99,5 +102,5 @@ def _read(request: Request, scratch: IO[bytes]) -> Draft:
     preset = "all" if request.labels else source.cohort
     cohort = fit_cohort(load_cohort(request.cohort or preset, overrides), request.source)
     labels = open_labels(cohort)
-    database = read(request.path, cohort, **source.arguments)
+    database = read(request.path or request.mapping, cohort, **source.arguments)
     return build_draft(database, cohort, labels, request, scratch)

@@ -42,13 +42,17 @@ def build_draft(
     if labels:
         bare = database.stays.drop(columns="label", errors="ignore")
         database = replace(database, stays=bare, labels="supplied", label_meaning=labels.meaning)
+    if database.open_ended:
+        cohort = cohort.model_copy(update={"window": "first"})
     check_supported(cohort, database)
     refuse_hindsight(cohort, database)
     notes = [*database.notes, *review_codes(cohort, database.diagnoses)]
     if database.labels == "supplied" and cohort.outcome == "mortality":
         notes.append("The labels are supplied, so the cohort chose only the stays and the window.")
     choice = [*(cohort.channels or [database.default_channels]), *cohort.new_channels]
-    names = choose_channels(choice, database.variables)
+    names = (
+        choose_channels(choice, database.variables) if database.variables or cohort.channels else []
+    )
     window = Window(cohort.window_hours, from_discharge=cohort.window == "last")
     own = dict.fromkeys([*names, *database.subgroups]) | {f.name: f for f in database.static}
     derived = Derived(
@@ -116,7 +120,7 @@ def build_draft(
             "cohort": cohort.model_dump(mode="json", exclude={"split", "test_share", "labels"}),
             **database.recipe,
         },
-        hours=window.hours,
+        hours=window.hours if names else 1,
         static=database.static + derived.static,
         scores=derived.scores,
         channels=grid.channels,

@@ -85,7 +85,10 @@ def rules(
     hours = pd.to_timedelta(stays["known_outtime"] - stays["intime"]).dt.total_seconds() / 3600
     # A return needs a living patient's discharge, however long after the window that comes.
     whole = (hours > 0) & (stays["outtime"].notna() | (not readmission))
-    yield "With a start and a later end", whole
+    if not database.open_ended:
+        yield "With a start and a later end", whole
+    elif not whole.all():
+        yield "With a start", whole
     if cohort.outlast_window:
         yield f"In the ICU for more than {cohort.window_hours} hours", hours > cohort.window_hours
     if readmission or cohort.window == "last":

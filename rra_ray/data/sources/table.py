@@ -105,6 +105,7 @@ def read_table(given: Path | dict[str, Any], cohort: Cohort) -> Database:
         labels=mapping.labels,
         label_meaning=mapping.label_meaning or "none",
         made_up=mapping.made_up,
+        open_ended=not own.outtime,
         recipe={"mapping": mapping.model_dump(mode="json", exclude_defaults=True)},
         notes=rows.reading.notes,
     )

@@ -26,6 +26,8 @@ def refuse_untimed(cohort: Cohort, roles: Mapping[str, str]) -> None:
         "split by time": (cohort.split_kind == "time", "intime"),
         "min_stay_hours": (cohort.min_stay_hours is not None, "outtime"),
         "max_stay_hours": (cohort.max_stay_hours is not None, "outtime"),
+        "static features": (bool(cohort.static), "intime"),
+        "static features or scores": (bool(cohort.static or cohort.scores), "outtime"),
         "outlast_window": (cohort.outlast_window, "outtime"),
         "last hours": (cohort.window == "last" and "window" in cohort.model_fields_set, "outtime"),
     }
