@@ -57,16 +57,17 @@ def score_held_out(
     if headline:
         _check_verdict(target)
     outside = None if scores is None else _outside_scores(target, scores)
-    _score(study, target, outside, headline, check_lock)
+    _score(target, outside, headline, check_lock)
     return target.files
 
 
 def _test_split(study: Study) -> _Target:
     dataset = study.dataset()
+    stays = dataset.read("test").filter(pc.field("label").is_valid())
     record = Record(
         selection=evaluation_stamp(study), title="test split", scores=dataset.manifest.scores
     )
-    return _Target(HeldOut(study, TEST), record, dataset, _labelled(dataset.read("test")), True)
+    return _Target(HeldOut(study, TEST), record, dataset, stays, True)
 
 
 def _other_data(study: Study, dataset: Dataset) -> _Target:
@@ -100,10 +101,6 @@ def _other_data(study: Study, dataset: Dataset) -> _Target:
     return _Target(files, record, dataset, stays.filter(scored), any(overlap.tested[scored]))
 
 
-def _labelled(stays: pa.Table) -> pa.Table:
-    return stays.filter(pc.is_valid(stays["label"]))
-
-
 def _check_classes(target: _Target) -> None:
     if len(pc.unique(target.stays["label"])) < 2:
         raise UserError(
@@ -133,21 +130,17 @@ def _outside_scores(target: _Target, table: TableLike) -> pd.DataFrame:
 
 
 def _score(
-    study: Study,
-    target: _Target,
-    outside: pd.DataFrame | None,
-    headline: bool,
-    check_lock: CheckLock,
+    target: _Target, outside: pd.DataFrame | None, headline: bool, check_lock: CheckLock
 ) -> None:
     """Nothing is written until all is scored, and no risk before the use is logged."""
-    files, stays, card = target.files, target.stays, require_card(study)
+    files, stays, study = target.files, target.stays, target.files.study
     runs = [run for trial in ranked_trials(study).values() for run in trial.runs]
     folds = range(study.space.folds)
     risks = [
         score(study, study.settings(run), list(map(study.folder(run).weights, folds)), stays)
         for run in runs
     ]
-    final = score_final(study, card, stays)
+    final = score_final(study, require_card(study), stays)
 
     check_lock()
     if headline:

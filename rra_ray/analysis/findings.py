@@ -1,7 +1,7 @@
 """A study's stored risks, lined up for comparison: one `Findings` for each kind of evidence."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -24,6 +24,7 @@ from rra_ray.study.study import Study
 
 FINAL_MODEL = "final model"
 Kind = Literal["validation", "outer", "test", "other"]
+Searches = Sequence[Mapping[str, Trial]]
 Arms = Mapping[str, Sequence[Run]]
 
 
@@ -40,7 +41,7 @@ class Findings:
     """For each variant, the runs whose folds are its fits."""
     final: Evidence | None = None
     """The final model's risks, then any outside scores."""
-    caveats: Sequence[str] = field(default_factory=tuple)
+    caveats: Sequence[str] = ()
 
     @property
     def stays(self) -> Stays:
@@ -61,7 +62,7 @@ class Findings:
             Ranking(fold["label"].to_numpy(), fold["risk"].to_numpy()).threshold(rule)
             for run in self.runs[variant]
             for rule in [self.study.settings(run).train.threshold]
-            for _, fold in _read(self.study.folder(run).predictions("validation")).groupby("fold")
+            for fold in self.study.validation_folds(run)
         ]
 
     def fit_metrics(self, variant: str) -> pd.DataFrame:
@@ -89,15 +90,7 @@ def development_stays(study: Study) -> Stays:
 
 
 def validation_findings(study: Study, stays: Stays) -> Findings:
-    runs = _paired_runs([ranked_trials(study)])
-    evidence = _line_up(
-        stays,
-        runs,
-        lambda run: study.folder(run).predictions("validation"),
-        lambda run, fold: fold,
-        _baselines(stays, study.manifest.scores, HeldOut(study, TEST)),
-    )
-    return Findings(study, "validation", "validation", "validation folds", evidence, runs)
+    return _on_folds(study, stays, "validation", [ranked_trials(study)])
 
 
 def outer_findings(study: Study, stays: Stays) -> Findings | None:
@@ -106,27 +99,27 @@ def outer_findings(study: Study, stays: Stays) -> Findings | None:
     whole = [name for name in ranked_trials(study) if all(name in best for best in searches)]
     if not (searches and whole):
         return None
-    runs = _paired_runs([{name: best[name] for name in whole} for best in searches])
-    evidence = _line_up(
-        stays,
-        runs,
-        lambda run: study.folder(run).predictions("outer"),
-        lambda run, fold: run.outer_fold or 0,
-        _baselines(stays, study.manifest.scores, HeldOut(study, TEST)),
-    )
+    searches = [{name: best[name] for name in whole} for best in searches]
     caveats = [
         f"{name} has no finished trial in some outer fold, and is left out here."
         for name in ranked_trials(study)
         if name not in whole
     ]
-    return Findings(study, "outer", "outer", "outer folds", evidence, runs, caveats=caveats)
+    return replace(_on_folds(study, stays, "outer", searches), caveats=caveats)
+
+
+def _on_folds(study: Study, stays: Stays, kind: Kind, searches: Searches) -> Findings:
+    runs = _paired_runs(searches)
+    scores = _baselines(stays, study.manifest.scores, HeldOut(study, TEST))
+    evidence = _line_up(stays, runs, lambda run: study.folder(run).predictions(kind), scores)
+    return Findings(study, kind, kind, f"{kind} folds", evidence, runs)
 
 
 def held_out_findings(files: HeldOut) -> Findings:
     stays, record = Stays(files.read("stays")), files.record
     scores = _baselines(stays, record.scores, files)
     runs = _paired_runs([ranked_trials(files.study)])
-    evidence = _line_up(stays, runs, files.fold_risks, lambda run, fold: 0, scores)
+    evidence = _line_up(stays, runs, files.fold_risks, scores)
     whole = [Fit(stays.rows, 0, 0)]
     risks = {FINAL_MODEL: [files.read("final")["risk"].to_numpy()]}
     final = Evidence(stays, whole, risks | _outside(stays, whole, scores, risks))
@@ -147,7 +140,7 @@ def _baselines(stays: Stays, clinical: Collection[str], files: HeldOut) -> pd.Da
     return own.join(supplied.rename(columns={name: f"{name} (supplied)" for name in own}))
 
 
-def _paired_runs(searches: Sequence[Mapping[str, Trial]]) -> Arms:
+def _paired_runs(searches: Searches) -> Arms:
     """In a study cut short, only the seeds that every trial has."""
     trials = [trial for best in searches for trial in best.values()]
     seeds = set.intersection(*({run.seed for run in trial.runs} for trial in trials))
@@ -158,23 +151,21 @@ def _paired_runs(searches: Sequence[Mapping[str, Trial]]) -> Arms:
 
 
 def _line_up(
-    stays: Stays,
-    runs: Arms,
-    file_of: Callable[[Run], Location],
-    block_of: Callable[[Run, int], int],
-    scores: pd.DataFrame,
+    stays: Stays, runs: Arms, file_of: Callable[[Run], Location], scores: pd.DataFrame
 ) -> Evidence:
     ids = pd.Index(stays.frame["stay_id"])
     fits: dict[str, list[Fit]] = {name: [] for name in runs}
     risks: dict[str, list[Array]] = {name: [] for name in runs}
+    blocks: dict[bytes, int] = {}
     for name, run in ((run.variant, run) for own in runs.values() for run in own):
-        frame = _read(file_of(run))
+        frame = read_parquet(file_of(run)).to_pandas()
         frame = frame.assign(row=ids.get_indexer(pd.Index(frame["stay_id"]))).sort_values("row")
-        for fold, (_, own) in enumerate(frame.groupby("fold")):
-            fits[name].append(Fit(own["row"].to_numpy(), block_of(run, fold), run.seed))
+        for _, own in frame.groupby("fold"):
+            rows = own["row"].to_numpy()
+            fits[name].append(Fit(rows, blocks.setdefault(rows.tobytes(), len(blocks)), run.seed))
             risks[name].append(own["risk"].to_numpy())
-    first, *others = ([fit.rows.tobytes() for fit in own] for own in fits.values())
-    if any(rows != first for rows in others):
+    first, *others = ([fit.block for fit in own] for own in fits.values())
+    if any(own != first for own in others):
         raise UserError("The study's variants were not scored on the same stays; it is damaged.")
     shared = next(iter(fits.values()))
     outside = _outside(stays, shared, scores, risks)
@@ -192,8 +183,3 @@ def _outside(
         ]
         for name, values in complete.items()
     }
-
-
-def _read(file: Location) -> pd.DataFrame:
-    frame: pd.DataFrame = read_parquet(file).to_pandas()
-    return frame

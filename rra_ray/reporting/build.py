@@ -20,7 +20,7 @@ from rra_ray.reporting.search import search_blocks
 from rra_ray.reporting.subgroups import subgroup_blocks
 from rra_ray.reporting.tripod import tripod_table
 from rra_ray.reporting.variants import further_blocks, variant_blocks
-from rra_ray.storage import Location, write_atomically
+from rra_ray.storage import write_atomically
 from rra_ray.study.study import Study
 from rra_ray.study.summary import outcome_words
 
@@ -30,8 +30,8 @@ _TABLE_FORMATS = {"csv": formats.as_csv, "md": formats.as_markdown, "tex": forma
 
 def write_report(
     study: Study, *, sensitivity: float = OPERATING_POINT, specificity: float = OPERATING_POINT
-) -> Location:
-    """Write the report and return where its page is. The targets set the two operating points."""
+) -> None:
+    """The targets set the two operating points."""
     if not (0 < sensitivity < 1 and 0 < specificity < 1):
         raise UserError("sensitivity and specificity must lie between 0 and 1, such as 0.85.")
     material = gather(study)
@@ -45,7 +45,6 @@ def write_report(
             'The current one is beside it, with ".new" in its name.'
         )
     write_atomically(study.files.report_page, _page(material, methods, sections, files))
-    return study.files.report_page
 
 
 def _sections(

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from rra_ray.data.features import Array
 from rra_ray.reporting.canvas import COLOURS, FULL, GREY, legend, short, single
 from rra_ray.stats.comparison import Comparison
-from rra_ray.stats.curves import GRID, Band
+from rra_ray.stats.curves import GRID
 from rra_ray.stats.intervals import Interval
 
 
@@ -30,27 +32,27 @@ def whisker(axes: Axes, row: int, interval: Interval, colour: str) -> None:
     axes.plot(interval.value, row, "o", color=colour, markersize=5)
 
 
-def roc(bands: Mapping[str, Band]) -> Figure:
-    figure, axes = _banded(bands)
+def roc(curves: Mapping[str, list[Array]]) -> Figure:
+    figure, axes = _banded(curves)
     axes.plot([0, 1], [0, 1], "--", color=GREY, linewidth=1)
     axes.set(xlabel="1 - specificity", ylabel="Sensitivity")
     legend(axes, "lower right")
     return figure
 
 
-def precision_recall(bands: Mapping[str, Band], prevalence: float) -> Figure:
-    figure, axes = _banded(bands)
+def precision_recall(curves: Mapping[str, list[Array]], prevalence: float) -> Figure:
+    figure, axes = _banded(curves)
     axes.axhline(prevalence, color=GREY, linestyle="--", linewidth=1)
     axes.set(xlabel="Recall", ylabel="Precision")
     legend(axes, "upper right")
     return figure
 
 
-def _banded(bands: Mapping[str, Band]) -> tuple[Figure, Axes]:
+def _banded(curves: Mapping[str, list[Array]]) -> tuple[Figure, Axes]:
     figure, axes = single()
-    for (name, band), colour in zip(bands.items(), COLOURS, strict=False):
-        low, high = band.mean - band.sd, band.mean + band.sd
-        axes.fill_between(GRID, low, high, color=colour, alpha=0.13, linewidth=0)
-        axes.plot(GRID, band.mean, color=colour, label=short(name))
+    for (name, fits), colour in zip(curves.items(), COLOURS, strict=False):
+        mean, sd = np.mean(fits, 0), np.std(fits, 0)
+        axes.fill_between(GRID, mean - sd, mean + sd, color=colour, alpha=0.13, linewidth=0)
+        axes.plot(GRID, mean, color=colour, label=short(name))
     axes.set(xlim=(0, 1), ylim=(0, 1.01))
     return figure, axes

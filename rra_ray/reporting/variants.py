@@ -11,7 +11,7 @@ from rra_ray.reporting import variant_charts as charts
 from rra_ray.reporting.blocks import Block, Chart, Gap, PValue, Row, Spread, Table, Text
 from rra_ray.reporting.material import Material
 from rra_ray.stats.comparison import MAX_GAP, Comparison
-from rra_ray.stats.curves import precision_band, roc_band
+from rra_ray.stats.curves import precision_curve, roc_curve
 from rra_ray.stats.intervals import POWER
 from rra_ray.stats.small_cells import MIN_CELL, is_small
 from rra_ray.study.summary import published_figures
@@ -128,9 +128,9 @@ def _curves(findings: Findings) -> Iterator[Chart]:
         f"Mean over fits, ± one sd. Drawn through groups of at least {MIN_CELL} stays, "
         "so it is smoother than the curve that the table measures."
     )
-    roc = {arm: roc_band(own) for arm, own in rankings.items()}
+    roc = {arm: list(map(roc_curve, own)) for arm, own in rankings.items()}
     yield Chart("roc", f"ROC curves, {title(findings)}", partial(charts.roc, roc), note)
-    precision = {arm: precision_band(own) for arm, own in rankings.items()}
+    precision = {arm: list(map(precision_curve, own)) for arm, own in rankings.items()}
     draw = partial(charts.precision_recall, precision, float(labels.mean()))
     note = "As for the ROC curves. The dashed line is the share of positive stays."
     yield Chart("precision-recall", f"Precision and recall, {title(findings)}", draw, note)

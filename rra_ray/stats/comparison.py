@@ -5,11 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from rra_ray.stats.evidence import Evidence
-from rra_ray.stats.intervals import (
-    ALPHA,
-    Interval,
-    Shortage,
-)
+from rra_ray.stats.intervals import ALPHA, Interval, Shortage
 
 _MAX_ARMS_IN_ALL_PAIRS = 8
 MAX_GAP = 0.5

@@ -1,8 +1,5 @@
 """Curves drawn through groups of stays, so that no step shows a single one."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-
 import numpy as np
 
 from rra_ray.data.features import Array
@@ -12,14 +9,6 @@ from rra_ray.stats.small_cells import MIN_CELL
 GRID = np.linspace(0, 1, 101)
 _MAX_POINTS = 100
 _CALIBRATION_GROUPS = 10
-
-
-@dataclass(frozen=True)
-class Band:
-    """Over GRID: the mean of the fits' curves, and their standard deviation."""
-
-    mean: Array
-    sd: Array
 
 
 def coarse_points(ranking: Ranking) -> Array:
@@ -34,21 +23,16 @@ def coarse_points(ranking: Ranking) -> Array:
     return np.array([*points, len(flagged) - 1])
 
 
-def roc_band(rankings: Sequence[Ranking]) -> Band:
-    curves = []
-    for ranking in rankings:
-        points = coarse_points(ranking)
-        curves.append(np.interp(GRID, 1 - ranking.specificity[points], ranking.recall[points]))
-    return Band(np.mean(curves, 0), np.std(curves, 0))
+def roc_curve(ranking: Ranking) -> Array:
+    """Over GRID."""
+    points = coarse_points(ranking)
+    return np.interp(GRID, 1 - ranking.specificity[points], ranking.recall[points])
 
 
-def precision_band(rankings: Sequence[Ranking]) -> Band:
-    curves = []
-    for ranking in rankings:
-        points = coarse_points(ranking)[1:]
-        recall, first = np.unique(ranking.recall[points], return_index=True)
-        curves.append(np.interp(GRID, recall, ranking.precision[points[first]], left=np.nan))
-    return Band(np.mean(curves, 0), np.std(curves, 0))
+def precision_curve(ranking: Ranking) -> Array:
+    points = coarse_points(ranking)[1:]
+    recall, first = np.unique(ranking.recall[points], return_index=True)
+    return np.interp(GRID, recall, ranking.precision[points[first]], left=np.nan)
 
 
 def calibration_curve(labels: Array, risks: Array) -> tuple[Array, Array]:

@@ -9,13 +9,7 @@ import pandas as pd
 
 from rra_ray.data.features import Array
 from rra_ray.stats.bootstrap import Bootstrap
-from rra_ray.stats.intervals import (
-    Estimate,
-    Level,
-    Pool,
-    Resampled,
-    estimate,
-)
+from rra_ray.stats.intervals import Estimate, Level, Pool, Resampled, estimate
 from rra_ray.stats.metrics import Ranking
 
 

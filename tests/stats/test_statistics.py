@@ -123,7 +123,7 @@ def test_operating_points_just_reach_their_targets():
 def test_curves_agree_with_their_definitions():
     stays, risks = draw(5000)
     ranking = Ranking(stays.labels, risks)
-    area = np.trapezoid(curves.roc_band([ranking]).mean, curves.GRID)
+    area = np.trapezoid(curves.roc_curve(ranking), curves.GRID)
     assert area == pytest.approx(ranking.auc, abs=0.003)
     np.testing.assert_allclose(*curves.calibration_curve(stays.labels, risks), atol=0.05)
     for threshold, benefit in zip(*curves.decision_curve(stays.labels, risks), strict=True):
