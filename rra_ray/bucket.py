@@ -40,6 +40,17 @@ class BucketPath:
     def exists(self) -> bool:
         return bool(self.filesystem.get_file_info(self.key).type.name != "NotFound")
 
+    def modified(self) -> float:
+        if (time := self.filesystem.get_file_info(self.key).mtime) is None:
+            raise FileNotFoundError(str(self))
+        return float(time.timestamp())
+
+    def iterdir(self) -> list[Self]:
+        from pyarrow import fs
+
+        found = self.filesystem.get_file_info(fs.FileSelector(self.key, allow_not_found=True))
+        return [type(self)(self.scheme, entry.path) for entry in found]
+
     def read_bytes(self) -> bytes:
         with self.filesystem.open_input_file(self.key) as file:
             return bytes(file.read())

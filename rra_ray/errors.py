@@ -1,7 +1,10 @@
 """The error that a user can act on."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
+from difflib import SequenceMatcher
+
+_NEAR = 0.75
+_LISTED = 30
 
 
 class UserError(Exception):
@@ -9,9 +12,30 @@ class UserError(Exception):
 
 
 def nearest(word: str, valid: Iterable[str]) -> str:
-    """A sentence that points from a wrong name to the closest valid one."""
-    matches = get_close_matches(word.lower(), list(valid), n=1, cutoff=0)
-    return f"The nearest valid one is {matches[0]!r}." if matches else "None is valid here."
+    """A sentence that points from a wrong name to a valid one that is near, or else lists some."""
+    names = list(dict.fromkeys(valid))
+    own, others = _parts(word), {name: _parts(name) for name in names}
+    # Two keys of one section share its name, which says nothing of how near they are.
+    likeness = {name: _likeness(own[-1], parts[-1]) for name, parts in others.items()}
+    if near := [name for name in names if likeness[name] >= _NEAR]:
+        best = max(near, key=lambda name: (likeness[name], _likeness(word, name)))
+        return f"The nearest valid one is {best!r}."
+    if not names:
+        return "None is valid here."
+    names = [name for name in names if others[name][:-1] == own[:-1]] or names
+    rest = f" and {len(names) - _LISTED} more" * (len(names) > _LISTED)
+    return f"The valid ones are {', '.join(names[:_LISTED])}{rest}."
+
+
+def _parts(name: str) -> list[str]:
+    return name.casefold().split(".")
+
+
+def _likeness(one: str, other: str) -> float:
+    """Swapped letters and a missing word, as in `epochs` for `max_epochs`, are near too."""
+    shorter, longer = sorted((one, other), key=len)
+    near = sorted(one) == sorted(other) or shorter in longer.split("_")
+    return max(SequenceMatcher(None, one, other).ratio(), _NEAR * near)
 
 
 def is_out_of_memory(error: BaseException) -> bool:

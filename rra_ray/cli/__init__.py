@@ -8,6 +8,7 @@ import click
 from rra_ray.cli.editing import completion, copy, schema
 from rra_ray.cli.prepare import prepare
 from rra_ray.cli.results import evaluate, explain, predict, report
+from rra_ray.cli.status import status
 from rra_ray.cli.tune import tune
 from rra_ray.cores import limit_threads
 from rra_ray.errors import UserError, is_out_of_memory
@@ -50,5 +51,16 @@ def main() -> None:
     """From raw ICU tables to a results table."""
 
 
-for _command in (prepare, tune, explain, evaluate, report, predict, copy, schema, completion):
+for _command in (
+    prepare,
+    tune,
+    status,
+    explain,
+    evaluate,
+    report,
+    predict,
+    copy,
+    schema,
+    completion,
+):
     main.add_command(_command)

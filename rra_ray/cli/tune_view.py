@@ -47,6 +47,10 @@ def shell_word(location: Location) -> str:
     return shlex.quote(f"./{word}" if word.startswith("-") else word)
 
 
+def trust_flag(study: Study) -> str:
+    return " --trust-code" * any(own.model.import_paths for _, own in study.space.extremes())
+
+
 class _Narrator:
     """Puts a status into words, timing each stage from its first completed epoch."""
 
@@ -132,8 +136,7 @@ def show_results(study: Study) -> None:
     console.print(table, *[paper] * bool(paper.rows))
     counts = Counter(study.trials["status"])
     card, folder = read_card(study), shell_word(study.path)
-    own_code = any(study.settings(trial.first).model.import_paths for trial in trials.values())
-    trust = " --trust-code" * own_code
+    trust = trust_flag(study)
     note = "" if isinstance(study.path, Path) else "    # needs boto3"
     console.print(
         "These figures are optimistic: the same stays chose the epoch, threshold and trial.\n"

@@ -9,6 +9,8 @@ from rra_ray.analysis.prediction import predict_risks
 from rra_ray.commands.opening import DatasetLike, StudyLike, open_dataset, open_study
 from rra_ray.commands.output_files import RISKS
 from rra_ray.errors import UserError
+from rra_ray.study.final_model import current_card
+from rra_ray.study.lock import in_use, is_locked
 from rra_ray.study.tables import csv_text
 
 
@@ -30,6 +32,8 @@ def predict(
         raise UserError(f"reasons is {reasons!r}; give how many each stay gets, such as 3.")
     # No lock: the study may be read-only, or `tune` may be extending it.
     study, dataset = open_study(study, trust_code=trust_code), open_dataset(data)
+    if not current_card(study) and is_locked(study.path):
+        raise in_use(study.path)
     destination = None if out is None else RISKS.destination(out)
     risks = predict_risks(study, dataset, reasons)
     if destination:

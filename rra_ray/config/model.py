@@ -24,8 +24,8 @@ def _built_in_or_own(names: Collection[str]) -> AfterValidator:
             return name
         raise PydanticCustomError(
             "unknown_part",
-            "Give one of {names}, or an import path such as my_module:MyClass. {hint}",
-            {"names": ", ".join(names), "hint": nearest(name, names).rstrip(".")},
+            "Give a built-in name, or an import path such as my_module:MyClass. {hint}",
+            {"hint": nearest(name, names).rstrip(".")},
         )
 
     return AfterValidator(check)

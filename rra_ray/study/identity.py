@@ -44,7 +44,11 @@ def default_location(record: StudyFile) -> Location:
     settings = space.model_dump(mode="json", exclude_defaults=True, exclude={"refit"})
     identity = json.dumps([settings, record.data.fingerprint, record.own_files], sort_keys=True)
     digest = hashlib.sha256(identity.encode()).hexdigest()[:8]
-    return locate(os.environ.get("RRA_RUNS") or "runs") / f"{slug(space.name)}-{digest}"
+    return runs_folder() / f"{slug(space.name)}-{digest}"
+
+
+def runs_folder() -> Location:
+    return locate(os.environ.get("RRA_RUNS") or "runs")
 
 
 def claim_folder(path: Location) -> None:

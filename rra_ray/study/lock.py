@@ -1,5 +1,6 @@
 """One writer at a time in a study folder."""
 
+import fcntl
 import secrets
 import threading
 import time
@@ -17,6 +18,7 @@ from rra_ray.study.layout import Layout
 _BEAT_SECONDS = 2.0
 _SILENT_SECONDS = 15.0
 _SETTLE_SECONDS = 1.0
+_PROBE_SECONDS = 0.2  # `is_locked` holds the lock for an instant.
 CheckLock = Callable[[], None]
 
 
@@ -25,9 +27,9 @@ def study_lock(folder: Location) -> Iterator[CheckLock]:
     """Yields a check that raises once the lock is lost, which only a bucket's can be."""
     if isinstance(file := Layout(folder).lock, Path):
         try:
-            held = FileLock(file, blocking=False).acquire()
+            held = FileLock(file, timeout=_PROBE_SECONDS).acquire()
         except Timeout:
-            raise _in_use(folder) from None
+            raise in_use(folder) from None
         with held:
             yield lambda: None
     else:
@@ -35,8 +37,26 @@ def study_lock(folder: Location) -> Iterator[CheckLock]:
             yield lease.check
 
 
-def _in_use(folder: Location) -> UserError:
-    return UserError(f"Another rra-ray command is writing to {folder}; wait for it or stop it.")
+def is_locked(folder: Location) -> bool:
+    """It writes nothing. Only this advice compares a bucket's clock with ours."""
+    file = Layout(folder).lock
+    try:
+        if isinstance(file, BucketPath):
+            return time.time() - file.modified() < _SILENT_SECONDS
+        with file.open() as opened:
+            fcntl.flock(opened, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except (FileNotFoundError, PermissionError):
+        pass
+    return False
+
+
+def in_use(folder: Location) -> UserError:
+    return UserError(
+        f"{folder} is running. Another rra-ray command is writing to it; wait for that or stop "
+        "it. `rra-ray status` shows how far it has come."
+    )
 
 
 class _Lease:
@@ -57,11 +77,11 @@ class _Lease:
         while seen and time.monotonic() < deadline:
             time.sleep(_BEAT_SECONDS / 4)
             if self._read() not in (seen, b""):
-                raise _in_use(self._file.parent)
+                raise in_use(self._file.parent)
         self._beat()
         time.sleep(_SETTLE_SECONDS)
         if not self._held():
-            raise _in_use(self._file.parent)
+            raise in_use(self._file.parent)
         self._beats.start()
         return self
 

@@ -21,6 +21,7 @@ from rra_ray.errors import UserError
 from rra_ray.parquet import read_parquet
 from rra_ray.storage import Location, check_format, damaged, locate
 from rra_ray.study.layout import Layout
+from rra_ray.study.lock import in_use, is_locked
 from rra_ray.study.records import read_record, read_stored, read_weights
 from rra_ray.study.run import Run, Trial, best_trial, group_trials
 from rra_ray.training.job import RunFolder
@@ -143,7 +144,7 @@ class Study:
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
-        frame: pd.DataFrame = read_parquet(self.files.predictions).to_pandas()
+        frame: pd.DataFrame = read_parquet(self._written(self.files.predictions)).to_pandas()
         return frame
 
     def predictor(self, settings: TrialSettings, weights: Location) -> "Predictor":
@@ -169,8 +170,14 @@ class Study:
                 "or run `rra-ray tune` with another --out for a new study."
             )
 
+    def _written(self, table: Location) -> Location:
+        """The tables appear when the first `tune` ends."""
+        if not table.exists() and is_locked(self.path):
+            raise in_use(self.path)
+        return table
+
     def _read_csv(self, table: Location) -> pd.DataFrame:
-        file, text = io.BytesIO(read_stored(table)), {"trial": str, "variant": str}
+        file, text = io.BytesIO(read_stored(self._written(table))), {"trial": str, "variant": str}
         try:
             frame = pd.read_csv(file, dtype=text, keep_default_na=False, na_values=[""])
         except ValueError:
