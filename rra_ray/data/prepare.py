@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any
 
+from rra_ray.config.cohort import Cohort
 from rra_ray.data.cohort.build import build_draft
 from rra_ray.data.cohort.label_file import open_labels
 from rra_ray.data.cohort.load import fit_cohort, load_cohort
@@ -94,10 +95,8 @@ def _read(request: Request, scratch: IO[bytes]) -> Draft:
         draft = read(request, scratch, **source.arguments)
         draft, unlisted = labels.label_draft(draft) if labels else (draft, [])
         return divide_draft(draft, request, unlisted)
-    overrides: dict[str, object] = {"channels": request.channels, "window_hours": request.hours}
-    overrides |= {"split": request.split, "test_share": request.test_share}
-    overrides |= {"static": request.static, "scores": request.scores}
-    overrides |= {"labels": request.labels, "label_meaning": request.label_meaning}
+    overrides = {key: value for key, value in request if key in Cohort.model_fields}
+    overrides["window_hours"] = request.hours
     # A file of labels lists its own stays, which the paper's rules would thin out unasked.
     preset = "all" if request.labels else source.cohort
     cohort = fit_cohort(load_cohort(request.cohort or preset, overrides), request.source)

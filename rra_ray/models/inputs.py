@@ -104,14 +104,10 @@ class Scaler(nn.Module):
 
     def moments(self, features: Features[Tensor], rows: Tensor) -> Tensor:
         """Counts, sums and sums of squares over `rows`. Those of several shards add up."""
-        parts = [
-            (
-                self.static.moments(features.static_BS[part]),
-                self.series.moments(features.values_BTC[part]),
-            )
-            for part in rows.split(_FIT_STAYS)
-        ]
-        return torch.stack([torch.cat(part, dim=1) for part in parts]).sum(0)
+        parts = rows.split(_FIT_STAYS)
+        static = torch.stack([self.static.moments(features.static_BS[part]) for part in parts])
+        series = torch.stack([self.series.moments(features.values_BTC[part]) for part in parts])
+        return torch.cat([static, series], dim=2).sum(0)
 
     def fit(self, moments: Tensor) -> Self:
         self.static.fit(moments[:, : self.layout.static_width])
