@@ -8,7 +8,9 @@ from rra_ray.storage import Location, damaged
 
 
 def parquet_bytes(table: pa.Table) -> bytes:
-    pq.write_table(table, sink := pa.BufferOutputStream(), write_page_checksum=True)
+    sink = pa.BufferOutputStream()
+    # Charted values are few. For others, Arrow's larger dictionary would double the time.
+    pq.write_table(table, sink, write_page_checksum=True, dictionary_pagesize_limit=2**16)
     return bytes(sink.getvalue())
 
 
