@@ -37,7 +37,7 @@ def explain_study(
             measure_reliance(validation, name, sample_folds(validation, table, name, stays))
             for name in variants
         ],
-        oscillation=measure_oscillation(positives),
+        oscillation=measure_oscillation(positives) if positives.channels else None,
     )
     return explanation, positives
 
@@ -53,7 +53,8 @@ def _choose(
     first = next(iter(settings)) if variant is None else variant
     if against == first:
         raise UserError(f"{first!r} is the variant being explained; set it against another.")
-    attentive = [name for name in settings if variant is None and has_attention(settings[name])]
+    wanted = variant is None and validation.study.manifest.channels
+    attentive = [name for name in settings if wanted and has_attention(settings[name])]
     others = [name for name in settings if name != first]
     classical = [name for name in others if settings[name].model.classical]
     rival = next(iter(classical or others[::-1]), None) if against is None else against

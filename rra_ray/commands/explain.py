@@ -7,6 +7,7 @@ from rra_ray.analysis.explanation import explain_study
 from rra_ray.commands.opening import StudyLike
 from rra_ray.commands.output_files import TRACES
 from rra_ray.commands.updating import updating
+from rra_ray.errors import UserError
 from rra_ray.reporting.traces import draw_traces
 from rra_ray.storage import write_atomically
 
@@ -28,6 +29,8 @@ def explain(
     """
     with updating(study, trust_code=trust_code) as update:
         figure = None if traces is None else TRACES.destination(traces)
+        if figure and not update.study.manifest.channels:
+            raise UserError("The dataset has no hourly series to draw; leave out --traces.")
         explanation, positives = explain_study(update.study, variant, against, stays)
         update.check_lock()
         write_atomically(update.study.files.explanation, explanation.model_dump_json())

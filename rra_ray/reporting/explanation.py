@@ -38,7 +38,9 @@ def reliance_table(model: Reliance, suffix: str = "") -> Table:
     return Table(f"importance{suffix}", f"What {model.variant} relies on", rows, note)
 
 
-def oscillation_blocks(oscillation: Oscillation) -> Iterator[Block]:
+def oscillation_blocks(oscillation: Oscillation | None) -> Iterator[Block]:
+    if oscillation is None:
+        return
     counts: list[Row] = [{"Group": name, "Stays": n} for name, n in oscillation.counts.items()]
     note = f"Out of fold, at each fold's threshold. Groups of fewer than {MIN_CELL} are pooled."
     yield Table("oscillation-counts", "Positive stays by who flags them", counts, note)

@@ -26,11 +26,12 @@ def attention_map(samples: list[FoldSample], settings: TrialSettings) -> Attenti
     network = first.model.network
     if not (isinstance(network, SMTAFormer) and isinstance(network.fusion, Attentive)):
         return None
+    if not (channels := list(first.model.scaler.layout.channels)):
+        return None
     pairs = [(samples[0], own) for own in samples] + [(own, own) for own in samples[1:]]
     weights = map_on_cores(lambda pair: _weights(*pair, settings), pairs, settings)
     heads_HC = np.concatenate(weights[: len(samples)]).mean(0)
     overall_C = np.concatenate([weights[0], *weights[len(samples) :]]).mean((0, 1))
-    channels = list(first.model.scaler.layout.channels)
     return AttentionMap(channels=channels, heads=heads_HC.tolist(), overall=overall_C.tolist())
 
 

@@ -63,7 +63,8 @@ class Explanation(_Record):
     label_name: str
     selection: str
     models: list[Reliance]
-    oscillation: Oscillation
+    oscillation: Oscillation | None
+    """None for a dataset without series."""
 
 
 def read_explanation(study: Study) -> Explanation | None:
