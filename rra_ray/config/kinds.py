@@ -38,3 +38,12 @@ KINDS = {
         classical=True,
     ),
 }
+IMPORTED = Kind("rra_ray.models.classical.imported:Imported", "", classical=True)
+"""Any scikit-learn classifier."""
+_CLASSIFIER_LIBRARIES = ("sklearn", "xgboost", "catboost", "lightgbm", "imblearn")
+
+
+def known_kind(name: str) -> Kind | None:
+    """None where only importing the class would tell a network from a classifier."""
+    library = name.replace(":", ".").partition(".")[0]
+    return KINDS.get(name, IMPORTED if library in _CLASSIFIER_LIBRARIES else None)

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, JsonValue, PositiveFloat, PositiveIn
 from pydantic_core import PydanticCustomError
 
 from rra_ray.config.base import Settings
-from rra_ray.config.kinds import KINDS
+from rra_ray.config.kinds import KINDS, known_kind
 from rra_ray.errors import nearest
 
 STATIC_ENCODERS = ("dnn", "mcn", "mcnl")
@@ -94,8 +94,8 @@ class ModelSettings(Settings):
 
     @property
     def classical(self) -> bool:
-        """Fitted in one step, by one worker."""
-        return self.kind in KINDS and KINDS[self.kind].classical
+        """As far as its name tells. `models.build.is_classical` also knows a user's own class."""
+        return bool((kind := known_kind(self.kind)) and kind.classical)
 
     @property
     def encoders(self) -> tuple[str, str]:

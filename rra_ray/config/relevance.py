@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
-from rra_ray.config.kinds import KINDS, Kind
+from rra_ray.config.kinds import IMPORTED, KINDS, Kind, known_kind
 
 _NETWORKS_READ = (
     "model.dropout model.code_width train.lr train.batch_size train.patience train.weight_decay "
@@ -15,8 +15,12 @@ _NETWORKS_READ = (
 
 def reads(kind: object, key: str) -> bool:
     """A user's own class may read anything, and a setting that no kind lists is for all."""
-    readers = [name for name, entry in KINDS.items() if key in _settings_of(entry)]
-    return kind in readers or not readers or str(kind) not in KINDS
+    return not (known := known_kind(str(kind))) or key not in ignored_by(known)
+
+
+@cache
+def ignored_by(kind: Kind) -> set[str]:
+    return set().union(*map(_settings_of, KINDS.values())) - _settings_of(kind)
 
 
 def idle_settings(values: Callable[[str], Sequence[Any]]) -> set[str]:
@@ -37,13 +41,13 @@ def _idle(kind: str, values: Callable[[str], Sequence[Any]]) -> set[str]:
     encoders = by_type | named("temporal") if "None" in by_type else by_type
     fusions, statics = named("fusion"), named("static")
     parts = encoders | fusions | statics if kind == "smtaformer" else set()
-    if kind not in KINDS or any(":" in name for name in parts):
+    if not (known := known_kind(kind)) or any(":" in name for name in parts):
         return set()
     channels = any((*values("inputs.chart"), *values("inputs.masks")))
     codes = any(values("inputs.codes"))
     static = codes or any(values("inputs.demographics"))
     needs: dict[str, object] = {
-        "model.options": False,
+        "model.options": known is IMPORTED,
         "model.code_width model.code_embeddings": codes,
         "model.dropout": kind != "cnn",
         "inputs.channels model.summary model.hours_per_token": channels,
@@ -58,8 +62,8 @@ def _idle(kind: str, values: Callable[[str], Sequence[Any]]) -> set[str]:
             "model.static": static,
             "model.kernels": static and statics & {"mcn", "mcnl"},
         }
-    others = set().union(*map(_settings_of, KINDS.values())) - _settings_of(KINDS[kind])
-    return others | {key for keys, met in needs.items() if not met for key in keys.split()}
+    unmet = {key for keys, met in needs.items() if not met for key in keys.split()}
+    return ignored_by(known) | unmet
 
 
 @cache

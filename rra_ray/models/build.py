@@ -6,7 +6,7 @@ from typing import Any
 
 from torch import nn
 
-from rra_ray.config.kinds import KINDS
+from rra_ray.config.kinds import IMPORTED, KINDS
 from rra_ray.config.model import ModelSettings
 from rra_ray.errors import UserError, nearest
 
@@ -18,6 +18,18 @@ def build_module(path: str, settings: ModelSettings, *sizes: object) -> nn.Modul
     if not isinstance(module, nn.Module):
         raise UserError(f"{path} gave a {type(module).__name__}; it must give a torch.nn.Module.")
     return module
+
+
+def is_classical(settings: ModelSettings) -> bool:
+    """Fitted in one step, by one worker. This imports a user's own class."""
+    if settings.classical or settings.kind in KINDS:
+        return settings.classical
+    kind = resolve(settings.kind)
+    return isinstance(kind, type) and hasattr(kind, "fit") and not issubclass(kind, nn.Module)
+
+
+def classifier_class(kind: str) -> Any:
+    return resolve(KINDS.get(kind, IMPORTED).path)
 
 
 def check_options(settings: ModelSettings) -> None:

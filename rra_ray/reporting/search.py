@@ -49,9 +49,8 @@ def setting_effects(study: Study, runs: list[Run]) -> list[Effect]:
     """Classical models take one step, so they would hold every network to its first epoch."""
     searching: defaultdict[tuple[str, bool], list[Run]] = defaultdict(list)
     for run in runs:
-        classical = study.settings(run).model.classical
         for key in run.searched:
-            searching[key, classical].append(run)
+            searching[key, run.classical].append(run)
     effects = []
     for (key, _), own in sorted(searching.items()):
         epoch = min(len(run.epochs) for run in own)

@@ -12,6 +12,7 @@ import torch
 
 from rra_ray.cores import allowed_cores
 from rra_ray.errors import UserError
+from rra_ray.models.build import is_classical
 from rra_ray.search import cluster
 from rra_ray.search.environment import use_real_home
 from rra_ray.search.estimate import preview
@@ -53,7 +54,7 @@ class Driver:
             return preview(self._request, self._trials, self._nodes)
         study = Study(self._request.study, trust_code=True)
         ladders = Ladders(study.space, study.runs.values())
-        schedule = Schedule(RunStore(study), ladders.keeps, partial(_draw, study))
+        schedule = Schedule(RunStore(study), ladders.keeps, partial(_draw, study), is_classical)
         for classical in schedule.phases(classical_apart=self._trials != CLASSICAL):
             where = CLASSICAL if classical else self._trials
             TuneAdapter(schedule, self._pool, where, partial(self._report, schedule, where)).fit()
@@ -85,7 +86,7 @@ class Driver:
     def _retrain(self, name: str, job: Job) -> int:
         pool, stage = self._pool, f"Retraining {name}"
         stage += " on all development stays" * (job.settings.train.fraction == 1)
-        classical = job.settings.model.classical
+        classical = is_classical(job.settings.model)
         where = CLASSICAL if classical else place_retraining(cluster.nodes(), self._trials)
         channel = pool.lease(name, where).channel
         queue = RetryQueue([run := Run(variant=name, index=0, seed=job.seed)])

@@ -51,6 +51,11 @@ class Run(BaseModel):
         return [f"{key.rpartition('.')[2]}={value}" for key, value in self.searched.items()]
 
     @property
+    def classical(self) -> bool:
+        """From the record, since a report imports no class to find out."""
+        return self.epochs[-1].parameters is None
+
+    @property
     def score(self) -> float:
         return self.epochs[-1].score
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import cycle
 from typing import Any
 
+from rra_ray.config.model import ModelSettings
 from rra_ray.data.folds import FoldPlan
 from rra_ray.errors import UserError
 from rra_ray.study.plan import TPE_BLIND_TRIALS, index_limit, next_runs
@@ -90,10 +91,11 @@ class Schedule(RetryQueue):
         store: RunStore,
         keeps: Callable[[Run, Epoch], bool],
         draw: Callable[[Run], dict[str, Any]],
+        is_classical: Callable[[ModelSettings], bool] = lambda model: model.classical,
     ) -> None:
         super().__init__((), keeps, store.save)
         store.reopen_retries()
-        self._store, self._draw = store, draw
+        self._store, self._draw, self._is_classical = store, draw, is_classical
         self.study, self._space = store.study, store.study.space
         self._classical: bool | None = None
         self.set_aside: list[Run] = []
@@ -135,7 +137,8 @@ class Schedule(RetryQueue):
                 if space.method == "tpe" and blind >= TPE_BLIND_TRIALS:
                     return False
                 run.searched = self._draw(run)
-            if self._classical in (None, space.settings(run.variant, run.searched).model.classical):
+            model = space.settings(run.variant, run.searched).model
+            if self._classical in (None, self._is_classical(model)):
                 return True
             self.set_aside.append(self.waiting.popleft())
         return False

@@ -160,7 +160,8 @@ class Study:
         if not self.trust_code:
             raise UserError(
                 f"This model runs code that its study names: {', '.join(import_paths)}. "
-                "If you trust it, pass --trust-code."
+                "A classifier named so is stored as a pickle, which can run any code. "
+                "If you trust the study, pass --trust-code."
             )
         if (here := str(Path.cwd())) not in sys.path:
             sys.path.append(here)

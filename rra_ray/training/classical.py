@@ -10,7 +10,7 @@ from rra_ray.config.train import TrialSettings
 from rra_ray.data.features import Array, Features, select_columns
 from rra_ray.data.folds import Fold
 from rra_ray.data.schema import Schema
-from rra_ray.models.build import resolve
+from rra_ray.models.build import classifier_class
 from rra_ray.models.classical import stored
 from rra_ray.models.classical.classifier import Classifier, Sample
 from rra_ray.models.classical.summaries import Summariser
@@ -47,7 +47,7 @@ class ClassicalLearner:
         weights = np.where(labels[rows], weight, 1.0)
         sample = Sample(self._summaries[rows], labels[rows], None if weight == 1 else weights)
         seed = int(np.random.default_rng(entropy).integers(2**31))
-        self._fitted[fold] = resolve(settings.model.kind).fit(settings.model, sample, seed)
+        self._fitted[fold] = classifier_class(settings.model.kind).fit(settings.model, sample, seed)
         # The rows are shuffled, so the first few estimate the loss at a fraction of the cost.
         few = slice(_LOSS_STAYS)
         logits = self._fitted[fold].logits(sample.summaries[few])

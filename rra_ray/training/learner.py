@@ -11,6 +11,7 @@ from rra_ray.data.features import Array, Features
 from rra_ray.data.folds import Fold
 from rra_ray.data.schema import Schema
 from rra_ray.errors import UserError
+from rra_ray.models.build import is_classical
 from rra_ray.models.risk_model import RiskModel
 from rra_ray.training.classical import ClassicalLearner, ClassicalPredictor
 from rra_ray.training.distributed import DistContext, Shard
@@ -35,7 +36,7 @@ class Learner(Protocol):
         """For those of the stay index's `rows` that this worker's shard owns."""
 
     def export(self, fold: int) -> bytes:
-        """The model as `load_predictor` reads it. Nothing in it is pickled code."""
+        """The model as `load_predictor` reads it. Only an imported classifier is a pickle."""
 
     def state(self, fold: int) -> Any:
         """All that is needed to go on training, as tensors and plain values."""
@@ -44,7 +45,7 @@ class Learner(Protocol):
 
 
 def build_learner(job: Job, folds: Sequence[Fold], shard: Shard, dist: DistContext) -> Learner:
-    if job.settings.model.classical:
+    if is_classical(job.settings.model):
         return ClassicalLearner(job, folds, shard, dist)
     if job.settings.model.import_paths:
         seed_torch(job.seed)
@@ -58,7 +59,7 @@ def load_predictor(
     settings: TrialSettings, schema: Schema, weights: bytes, device: str = "cpu"
 ) -> Predictor:
     try:
-        if settings.model.classical:
+        if is_classical(settings.model):
             return ClassicalPredictor(settings, schema, weights)
         return NetworkPredictor(settings, schema, weights, device)
     except UserError:

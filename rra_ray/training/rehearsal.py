@@ -16,6 +16,8 @@ from rra_ray.data.features import Array, Features
 from rra_ray.data.folds import Fold, StayIndex
 from rra_ray.data.schema import Schema
 from rra_ray.errors import UserError
+from rra_ray.models.build import is_classical
+from rra_ray.models.classical.imported import build_estimator
 from rra_ray.models.codes import load_code_vectors
 from rra_ray.models.risk_model import RiskModel
 from rra_ray.training.classical import training_summariser
@@ -30,11 +32,10 @@ _TORCH = tuple(torch.__path__)
 
 def check_model(settings: TrialSettings, schema: Schema, features: Features[Array]) -> None:
     few = features.take(np.arange(_STAYS) % len(features.static_BS))
-    if settings.model.classical:
-        training_summariser(settings, schema)(few)
-        return
     name = " with ".join(settings.model.import_paths) or settings.model.kind
     try:
+        if is_classical(settings.model):
+            return _check_classical(settings, schema, few)
         fault = _output_fault(settings, schema, few)
         if not fault and settings.model.import_paths:
             fault = _training_fault(settings, schema, few)
@@ -49,6 +50,15 @@ def check_model(settings: TrialSettings, schema: Schema, features: Features[Arra
         ) from error
     if fault:
         raise UserError(f"{name} {fault}")
+
+
+def _check_classical(settings: TrialSettings, schema: Schema, few: Features[Array]) -> None:
+    """Nothing is fitted, since many sound classifiers refuse so few stays."""
+    training_summariser(settings, schema)(few)
+    if settings.model.import_paths:
+        estimator = build_estimator(settings.model, 0, weighted=settings.train.class_weight != 1)
+        if hasattr(estimator, "_parameter_constraints"):
+            estimator._validate_params()
 
 
 def _output_fault(settings: TrialSettings, schema: Schema, few: Features[Array]) -> str | None:

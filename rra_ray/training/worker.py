@@ -10,6 +10,7 @@ import torch
 from rra_ray.config.train import InputSettings
 from rra_ray.data.folds import StayIndex
 from rra_ray.data.schema import Schema
+from rra_ray.models.build import is_classical
 from rra_ray.training.distributed import DistContext, Shard
 from rra_ray.training.faults import stall_seconds
 from rra_ray.training.job import EpochResult, Job, TrialFailed
@@ -38,7 +39,7 @@ class Worker:
         Asking twice does no harm, so whoever was interrupted simply asks again.
         """
         # A classical model is fitted in one call, which may take any time.
-        watched = nullcontext if job.settings.model.classical else watchdog
+        watched = nullcontext if is_classical(job.settings.model) else watchdog
         if self._run is None or self._run.job != job or epoch == 1:
             self._run = None
             if self._dist.device.type == "cuda":

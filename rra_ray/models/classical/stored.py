@@ -10,7 +10,7 @@ from zipfile import ZipFile
 import numpy as np
 
 from rra_ray.data.features import Array
-from rra_ray.models.build import resolve
+from rra_ray.models.build import classifier_class, resolve
 from rra_ray.models.classical.classifier import Classifier
 from rra_ray.models.classical.forest import Forest
 from rra_ray.models.classical.scaled import Scaled
@@ -29,7 +29,7 @@ def loads(kind: str, content: bytes) -> tuple[Classifier, Array | None]:
     code_vectors = arrays.pop("code_vectors", None)
     if list(arrays) == ["classifier"]:
         return _migrate(kind, arrays["classifier"]), code_vectors
-    return resolve(kind)(**arrays), code_vectors
+    return classifier_class(kind)(**arrays), code_vectors
 
 
 def _migrate(kind: str, content: Array) -> Any:
