@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rra_ray.analysis.attributes import described_columns
+from rra_ray.config.objective import Objective
 from rra_ray.data.features import Array
 from rra_ray.data.folds import INDEX_COLUMNS
 from rra_ray.errors import UserError
@@ -36,7 +37,7 @@ class Findings:
     kind: Kind
     title: str
     evidence: Evidence
-    """The variants, best validation AUC first, then any outside scores."""
+    """The variants, best validation score first, then any outside scores."""
     runs: Arms
     """For each variant, the runs whose folds are its fits."""
     final: Evidence | None = None
@@ -111,7 +112,7 @@ def outer_findings(study: Study, stays: Stays) -> Findings | None:
 def _on_folds(study: Study, stays: Stays, kind: Kind, searches: Searches) -> Findings:
     runs = _paired_runs(searches)
     scores = _baselines(stays, study.manifest.scores, HeldOut(study, TEST))
-    evidence = _line_up(stays, runs, lambda run: study.folder(run).predictions(kind), scores)
+    evidence = _line_up(study, stays, runs, lambda run: study.folder(run).predictions(kind), scores)
     return Findings(study, kind, kind, f"{kind} folds", evidence, runs)
 
 
@@ -119,7 +120,7 @@ def held_out_findings(files: HeldOut) -> Findings:
     stays, record = Stays(files.read("stays")), files.record
     scores = _baselines(stays, record.scores, files)
     runs = _paired_runs([ranked_trials(files.study)])
-    evidence = _line_up(stays, runs, files.fold_risks, scores)
+    evidence = _line_up(files.study, stays, runs, files.fold_risks, scores)
     whole = [Fit(stays.rows, 0, 0)]
     risks = {FINAL_MODEL: [files.read("final")["risk"].to_numpy()]}
     final = Evidence(stays, whole, risks | _outside(stays, whole, scores, risks))
@@ -151,25 +152,32 @@ def _paired_runs(searches: Searches) -> Arms:
 
 
 def _line_up(
-    stays: Stays, runs: Arms, file_of: Callable[[Run], Location], scores: pd.DataFrame
+    study: Study,
+    stays: Stays,
+    runs: Arms,
+    file_of: Callable[[Run], Location],
+    scores: pd.DataFrame,
 ) -> Evidence:
-    ids = pd.Index(stays.frame["stay_id"])
+    ids, objective = pd.Index(stays.frame["stay_id"]), study.space.objective
     fits: dict[str, list[Fit]] = {name: [] for name in runs}
     risks: dict[str, list[Array]] = {name: [] for name in runs}
     blocks: dict[bytes, int] = {}
+    shifts: dict[str, list[float]] = {name: [] for name in runs}
     for name, run in ((run.variant, run) for own in runs.values() for run in own):
         frame = read_parquet(file_of(run)).to_pandas()
         frame = frame.assign(row=ids.get_indexer(pd.Index(frame["stay_id"]))).sort_values("row")
-        for _, own in frame.groupby("fold"):
+        for fold, (_, own) in enumerate(frame.groupby("fold")):
             rows = own["row"].to_numpy()
             fits[name].append(Fit(rows, blocks.setdefault(rows.tobytes(), len(blocks)), run.seed))
             risks[name].append(own["risk"].to_numpy())
+            shifts[name].append(run.logit_shift(fold))
     first, *others = ([fit.block for fit in own] for own in fits.values())
     if any(own != first for own in others):
         raise UserError("The study's variants were not scored on the same stays; it is damaged.")
     shared = next(iter(fits.values()))
-    outside = _outside(stays, shared, scores, risks)
-    return Evidence(stays, shared, risks | outside, set(outside))
+    # An outside score may be points, which rank stays but have no log loss.
+    outside = {} if objective is Objective.LOG_LOSS else _outside(stays, shared, scores, risks)
+    return Evidence(stays, shared, risks | outside, set(outside), objective, shifts)
 
 
 def _outside(

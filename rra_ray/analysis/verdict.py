@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from rra_ray.analysis.findings import Findings
+from rra_ray.config.objective import Objective
 from rra_ray.stats.comparison import Comparison
 from rra_ray.stats.intervals import POWER, USEFUL_MARGIN, Interval
 from rra_ray.stats.small_cells import MIN_CELL, is_small
@@ -47,17 +48,18 @@ def basis(findings: Findings) -> str:
 
 
 def leader(findings: Findings) -> str:
-    """The arm with the highest AUC here, if it was compared with all the others."""
+    """The arm with the best objective here, if it was compared with all the others."""
     arms = list(findings.evidence.risks)
     if not _has_all_pairs(findings):
         return arms[0]
-    return max(arms, key=lambda arm: findings.evidence.auc(arm).value)
+    evidence = findings.evidence
+    return max(arms, key=lambda arm: evidence.objective.sign * evidence.mean(arm).value)
 
 
 def headline(findings: Findings) -> str:
     top, pairs = leader(findings), findings.comparisons
     if not pairs:
-        return f"{top} reaches an AUC of {_auc_words(findings, top)}."
+        return f"{top} reaches {_result_words(findings, top)}."
     if all(math.isnan(pair.p_value) for pair in pairs):
         return "There are too few events to compare the models."
     if _has_all_pairs(findings) and not any(pair.better for pair in pairs):
@@ -77,7 +79,7 @@ def detail(findings: Findings) -> str:
     if not own:
         words = "The study has no other finished variant to compare it with."
         return f"{words} {advice(findings)}".strip()
-    words = f"{top} has an AUC of {_auc_words(findings, top)}."
+    words = f"{top} has {_result_words(findings, top)}."
     if gaps := [pair.detectable for pair in own if pair.detectable > 0]:
         span = " to ".join(dict.fromkeys(f"{gap:.3f}" for gap in (min(gaps), max(gaps))))
         words += (
@@ -92,11 +94,13 @@ def advice(findings: Findings) -> str:
     if pairs := _leader_pairs(findings):
         short = {shortage for pair in pairs if not pair.better for shortage in pair.shortages}
     else:
-        short = set(findings.evidence.auc(leader(findings)).shortages())
+        short = set(findings.evidence.mean(leader(findings)).shortages())
     if not short:
         return ""
     space = findings.study.space
-    words = [f"These data cannot pin the {'gaps' if pairs else 'AUC'} down to ±{USEFUL_MARGIN}."]
+    subject = "gaps" if pairs else findings.evidence.objective.words
+    margin = USEFUL_MARGIN * findings.evidence.unit
+    words = [f"These data cannot pin the {subject} down to ±{margin:.2g}."]
     if "stays" in short:
         words.append(
             "There are too few stays of the rarer outcome, which more folds or seeds would not "
@@ -128,5 +132,7 @@ def _has_all_pairs(findings: Findings) -> bool:
     return len(findings.comparisons) == math.comb(len(findings.evidence.risks), 2)
 
 
-def _auc_words(findings: Findings, arm: str) -> str:
-    return interval_words(findings.evidence.auc(arm).share_interval())
+def _result_words(findings: Findings, arm: str) -> str:
+    evidence = findings.evidence
+    article = "a" if evidence.objective is Objective.LOG_LOSS else "an"
+    return f"{article} {evidence.objective.words} of {interval_words(evidence.interval(arm))}"

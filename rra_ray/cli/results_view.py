@@ -20,7 +20,7 @@ from rra_ray.study.study import Study
 from rra_ray.study.summary import outcome_words
 from rra_ray.study.uses import describe_uses, read_uses
 
-_FITS_A_SCREEN = ("Model", "AUC", "Accuracy", "Precision", "Recall")
+_FITS_A_SCREEN = ("AUC", "Accuracy", "Precision", "Recall")
 
 
 def working(words: str) -> Status:
@@ -37,7 +37,8 @@ def show_evaluation(findings: Findings) -> None:
     _show_heading(study)
     _show(Text(caveat, warning=True) for caveat in findings.caveats)
     variants = variants_table(findings, private=True)
-    rows = [{key: row[key] for key in _FITS_A_SCREEN if key in row} for row in variants.rows]
+    shown = ("Model", study.space.objective.heading, *_FITS_A_SCREEN)
+    rows = [{key: row[key] for key in shown if key in row} for row in variants.rows]
     _show([replace(variants, rows=rows), paired_table(findings)])
     _show([final, outside_table(findings)])
     plain_console().print(f"\n{verdict.headline(findings)}", style="bold")

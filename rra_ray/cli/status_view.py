@@ -21,7 +21,7 @@ def _lines(overview: Overview) -> Iterator[str]:
     if best:
         so_far = " so far" * (overview.state in ("running", "interrupted"))
         trial = " ".join([best.first.trial, *best.first.searched_words])
-        yield f"Best{so_far}: {trial}, validation AUC {best.auc:.3f}"
+        yield f"Best{so_far}: {trial}, validation {study.space.objective.words_for(best.score)}"
     if overview.seconds_left is not None and overview.idle_seconds is not None:
         yield (
             f"Time left: about {duration(overview.seconds_left)}{' once continued' * (not running)}"

@@ -16,6 +16,7 @@ from rich.progress import BarColumn, Progress, SpinnerColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
 
+from rra_ray.config.objective import Objective
 from rra_ray.search.request import Preview
 from rra_ray.storage import Location
 from rra_ray.study.final_model import read_card
@@ -25,6 +26,7 @@ from rra_ray.study.summary import published_figures
 
 _LOG_SECONDS = 30
 _SHOWN = {"accuracy": "ACC", "precision": "Precision", "recall": "Recall", "auc": "AUC"}
+_FIGURES = {*_SHOWN.values(), *(objective.heading for objective in Objective)}
 _PUBLISHED = {
     "accuracy": "ACC",
     "macro_precision": "Macro precision",
@@ -66,8 +68,8 @@ class _Narrator:
         elif status.epochs > self._latest[1]:
             self._first, self._latest = self._first or now, now
         parts = [f"{count} {name}" for name, count in sorted(status.trials.items())]
-        if status.best_auc is not None:
-            parts.append(f"best AUC {status.best_auc:.3f}")
+        if status.best:
+            parts.append(f"best {status.best}")
         if status.stalled:
             name, seconds = status.stalled
             parts.append(f"{name} seems to have stalled: no epoch for {duration(seconds)}")
@@ -117,13 +119,14 @@ def show_results(study: Study) -> None:
     console.print(
         f"Each variant's best trial: validation mean ± sd over {study.space.folds} {folds}"
     )
-    table = _table("Variant", "Best settings", *_SHOWN.values())
+    shown = _SHOWN | {study.space.objective.value: study.space.objective.heading}
+    table = _table("Variant", "Best settings", *shown.values())
     paper = _table("Variant", *(f"{name}: ours, published" for name in _PUBLISHED.values()))
     for variant, trial in trials.items():
         own = study.folds[study.folds["trial"] == trial.first.trial].query("split == 'validation'")
         mean, sd = own.mean(numeric_only=True), own.std(numeric_only=True)
         settings = " ".join(trial.first.searched_words)
-        table.add_row(variant, settings, *(f"{mean[m]:.3f}±{sd[m]:.3f}" for m in _SHOWN))
+        table.add_row(variant, settings, *(f"{mean[m]:.3f}±{sd[m]:.3f}" for m in shown))
         if published := published_figures(study, variant):
             theirs = published.model_dump()
             cells = (f"{mean[m]:.3f}, {theirs[m]:.3f}" if theirs[m] else "" for m in _PUBLISHED)
@@ -167,5 +170,5 @@ def show_preview(preview: Preview) -> None:
 def _table(*headers: str) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for header in headers:
-        table.add_column(header, overflow="fold", no_wrap=header in _SHOWN.values())
+        table.add_column(header, overflow="fold", no_wrap=header in _FIGURES)
     return table

@@ -19,6 +19,7 @@ from pydantic import (
 from rra_ray.config.base import Settings, flatten, replaced
 from rra_ray.config.distribution import Distribution, deal
 from rra_ray.config.model import ModelSettings
+from rra_ray.config.objective import Objective
 from rra_ray.config.relevance import idle_settings, reads
 from rra_ray.config.train import InputSettings, TrainSettings, TrialSettings
 from rra_ray.errors import UserError, nearest
@@ -83,6 +84,7 @@ class SearchSpace(TrialSettings):
         default_factory=lambda: {"base": Variant()}, min_length=1, max_length=500
     )
     search: dict[str, Distribution] = Field(default_factory=dict)
+    objective: Objective = Objective.AUC
     method: Literal["random", "grid", "tpe"] = "random"
     trials: PositiveInt = Field(10, le=10_000)
     budget_minutes: PositiveFloat | None = None

@@ -3,8 +3,9 @@
 from rra_ray.analysis.verdict import listed, size_words
 from rra_ray.config.distribution import Distribution
 from rra_ray.config.kinds import KINDS
+from rra_ray.config.objective import Objective
 from rra_ray.config.relevance import reads
-from rra_ray.config.train import TrialSettings
+from rra_ray.config.train import TrainSettings, TrialSettings
 from rra_ray.data.features import select_columns
 from rra_ray.data.manifest import Manifest
 from rra_ray.data.sources.registry import ARRAYS, source_named
@@ -14,6 +15,7 @@ from rra_ray.stats.intervals import UNSEEN_SD
 from rra_ray.stats.small_cells import count_words
 from rra_ray.study.compatibility import window
 from rra_ray.study.held_out import HeldOut
+from rra_ray.study.run import Run
 from rra_ray.study.summary import outcome_words
 from rra_ray.study.uses import describe_uses
 
@@ -24,7 +26,8 @@ _RULES = {"macro_f1": "macro F1", "f1": "F1", "youden": "Youden's index"}
 def statements(material: Material) -> dict[str, str]:
     study = material.study
     manifest, versions = study.manifest, study.record.versions
-    models = _selected_models(material)
+    selected = _selected_runs(material)
+    models = [(name, study.settings(run)) for name, run in selected]
     return {
         "data": _data(material),
         "outcome": f"The outcome was {outcome_words(study)}.",
@@ -32,7 +35,7 @@ def statements(material: Material) -> dict[str, str]:
         "missing": _missing(manifest),
         "split": _split(material),
         "search": _search(material),
-        "training": " ".join(_training(*model, bool(manifest.channels)) for model in models),
+        "training": " ".join(_training(material, *own) for own in selected),
         "imbalance": " ".join(_imbalance(*model) for model in models),
         "output": _output(material),
         "statistics": _statistics(material) + _clinical_scores(material),
@@ -86,12 +89,12 @@ def _uses(material: Material) -> str:
     return " ".join(filter(None, [material.headline.words if material.headline else "", *words]))
 
 
-def _selected_models(material: Material) -> list[tuple[str, TrialSettings]]:
-    """What to call each of them, and its settings in the search."""
+def _selected_runs(material: Material) -> list[tuple[str, Run]]:
+    """What to call each of them, and its run in the search."""
     runs, card = material.validation.runs, material.card
     names = [member.variant for member in card.members] if card else list(runs)[:1]
     subject = "selected model" if len(names) == 1 else "stacked model {}"
-    return [(subject.format(name), material.study.settings(runs[name][0])) for name in names]
+    return [(subject.format(name), runs[name][0]) for name in names]
 
 
 def _predictors(material: Material, name: str, settings: TrialSettings) -> str:
@@ -127,8 +130,9 @@ def _search(material: Material) -> str:
         tried = {run.trial for run in material.study.runs.values() if run.outer_fold is None}
         words += (
             f" In {len(tried):,} trials of {_SEARCHES[space.method]} we varied "
-            f"{'; '.join(searched)}, and kept each variant's finished trial with the highest mean "
-            "validation AUC."
+            f"{'; '.join(searched)}, and kept each variant's finished trial with the "
+            f"{'highest' if space.objective.sign > 0 else 'lowest'} mean validation "
+            f"{space.objective.words}."
         )
     if searched and space.asha:
         words += (
@@ -146,20 +150,29 @@ def _range(values: Distribution) -> str:
     if values.choice:
         return f"among {', '.join(map(str, values.choice))}"
     low, high = values.extremes
+    if values.integer:
+        return f"among the integers from {low} to {high}"
     return f"from {low:g} to {high:g}{' on a log scale' * bool(values.loguniform)}"
 
 
-def _training(name: str, settings: TrialSettings, hourly: bool) -> str:
-    model, train = settings.model, settings.train
-    if model.classical:
-        return f"The {name} ({model.kind}) was fitted to summaries of its inputs."
-    decay = f", weight decay {train.weight_decay:g}" * bool(train.weight_decay)
+def _training(material: Material, name: str, run: Run) -> str:
+    settings = material.study.settings(run)
+    model, train, hourly = settings.model, settings.train, material.study.manifest.channels
+    share = (
+        f" It was trained on a random {100 * train.fraction:g}% of the development patients, "
+        "stratified by outcome, and validated on all."
+    ) * (train.fraction < 1)
+    if run.classical:
+        options = ", ".join(f"{key}={value!r}" for key, value in model.options.items())
+        kind = f"{model.kind} with {options}" if options and model.import_paths else model.kind
+        return f"The {name} ({kind}) was fitted to summaries of its inputs.{share}"
     words = (
-        f"The {name} ({model.kind}) minimised binary cross-entropy with Adam (learning "
-        f"rate {train.lr:g}{decay}, batches of {train.batch_size}) for at most "
-        f"{train.max_epochs} epochs, stopping after {train.patience} without a better "
-        "validation AUC."
+        f"The {name} ({model.kind}) {_recipe(train)} for at most {train.max_epochs} epochs, "
+        f"stopping after {train.patience} without a better validation "
+        f"{material.study.space.objective.words}.{_rates(train)}{share}"
     )
+    if train.schedule == "cosine" and material.card and material.card.refit:
+        words += " Its retraining followed the same rates, as far as the folds' median best epoch."
     if model.kind == "tandem":
         words += (
             f" It encodes each number as {model.ramps} ramps between training quantiles, and "
@@ -170,6 +183,25 @@ def _training(name: str, settings: TrialSettings, hourly: bool) -> str:
     if hourly and pools and model.hours_per_token > 1:
         words += f" Its sequences were averaged over {model.hours_per_token} hours at a time."
     return words
+
+
+def _recipe(train: TrainSettings) -> str:
+    loss = f"focal loss (gamma {train.focal_gamma:g})" * (train.loss == "focal")
+    decay = f", weight decay {train.weight_decay:g}" * bool(train.weight_decay)
+    clip = f", gradients clipped to a norm of {train.grad_clip:g}" if train.grad_clip else ""
+    return (
+        f"minimised {loss or 'binary cross-entropy'} with Adam{'W' * (train.optimizer == 'adamw')} "
+        f"(learning rate {train.lr:g}{decay}, batches of {train.batch_size}{clip})"
+    )
+
+
+def _rates(train: TrainSettings) -> str:
+    warmup, phases = train.warmup_epochs, []
+    if warmup:
+        phases.append(f"rose linearly for {warmup:g} epoch{'s' * (warmup != 1)}")
+    if train.schedule == "cosine":
+        phases.append(f"fell along a cosine that would reach zero at epoch {train.max_epochs}")
+    return f" The learning rate {' and then '.join(phases)}." * bool(phases)
 
 
 def _imbalance(name: str, settings: TrialSettings) -> str:
@@ -220,6 +252,10 @@ def _clinical_scores(material: Material) -> str:
         if own
         else []
     )
+    if own and study.space.objective is Objective.LOG_LOSS:
+        words.append(
+            "Points have no log loss, so only the final model's held-out AUC was compared."
+        )
     words += own.values()
     for findings in material.held_out:
         theirs = HeldOut(study, findings.name).record.scores.values()
@@ -231,12 +267,18 @@ def _statistics(material: Material) -> str:
     primary = material.primary
     resamples = resample_count(primary.stays.patients(primary.stays.rows))
     caution = ", which also chose the models and are optimistic" * (primary.kind == "validation")
+    objective, unseen = primary.evidence.objective, UNSEEN_SD * primary.evidence.unit
+    unweighted = (
+        ", taking it before calibration but after dividing the odds by any factor that class "
+        "weights or undersampling had put on them"
+    ) * (objective is Objective.LOG_LOSS)
     return (
-        f"Results rest on the {primary.title}{caution}. We averaged the AUC over fits. Its 95% "
-        f"intervals are t intervals, with the variance from {resamples:,} bootstrap resamples of "
+        f"Results rest on the {primary.title}{caution}. We averaged the {objective.words} over "
+        f"fits{unweighted}. Its 95% intervals are t intervals, with the variance from "
+        f"{resamples:,} bootstrap resamples of "
         "patients plus any excess variance between fits, which was pooled across variants, and "
         "with Satterthwaite's degrees of freedom. No interval was wider than if the standard "
-        f"deviation between fits were known to be {UNSEEN_SD} above the observed excess. "
+        f"deviation between fits were known to be {unseen:.2g} above the observed excess. "
         "Differences between models were paired on the same stays and Bonferroni-corrected. "
         "The final model's further measures are the AUPRC, Brier score, calibration slope and "
         "intercept, and net benefit."

@@ -7,6 +7,7 @@ from statistics import fmean
 
 import numpy as np
 
+from rra_ray.config.objective import Objective
 from rra_ray.reporting import search_charts as charts
 from rra_ray.reporting.blocks import Block, Chart, Row, Table
 from rra_ray.reporting.material import Material
@@ -18,7 +19,7 @@ _MAX_PANELS = 20
 
 
 def search_blocks(material: Material) -> Iterator[Block]:
-    study = material.study
+    study, objective = material.study, material.study.space.objective
     firsts = [trial.first for trial in group_trials(study.runs.values()).values()]
     runs = [r for r in firsts if r.outer_fold is None and r.epochs and r.status != "failed"]
     yield _chosen(material)
@@ -26,22 +27,31 @@ def search_blocks(material: Material) -> Iterator[Block]:
     curves = {name: own for name, own in curves.items() if any(len(r.epochs) > 1 for r in own)}
     if curves:
         best = {own[0].trial for own in material.validation.runs.values()}
-        draw = partial(charts.learning_curves, dict(list(curves.items())[:_MAX_PANELS]), best)
+        draw = partial(
+            charts.learning_curves, dict(list(curves.items())[:_MAX_PANELS]), best, objective
+        )
         note = (
-            "A line a trial: the mean over folds of the best validation AUC so far. The bold one "
-            "was chosen, and a cross marks a stop by ASHA."
+            f"A line a trial: the mean over folds of the best validation {objective.words} so far. "
+            "The bold one was chosen, and a cross marks a stop by ASHA."
         )
         yield Chart("learning-curves", "Learning curves", draw, note, wide=True)
     if effects := setting_effects(study, runs):
         note = (
-            "Validation AUC less the variant's mean, at the last epoch that all the setting's "
-            "trials reached. An early epoch favours fast learners, and other settings vary too."
+            f"Validation {objective.words} less the variant's mean, at the last epoch that all the "
+            "setting's trials reached. An early epoch favours fast learners, and other settings "
+            "vary too."
         )
         title = "The effect of each setting"
         yield Chart(
-            "settings", title, partial(charts.effects, effects[:_MAX_PANELS]), note, wide=True
+            "settings",
+            title,
+            partial(charts.effects, effects[:_MAX_PANELS], objective),
+            note,
+            wide=True,
         )
-        yield Table("settings", title, [row for e in effects for row in _effect_rows(e)], note)
+        yield Table(
+            "settings", title, [row for e in effects for row in _effect_rows(e, objective)], note
+        )
     yield _compute(study)
 
 
@@ -54,7 +64,7 @@ def setting_effects(study: Study, runs: list[Run]) -> list[Effect]:
     effects = []
     for (key, _), own in sorted(searching.items()):
         epoch = min(len(run.epochs) for run in own)
-        scores = np.array([run.epochs[epoch - 1].score for run in own])
+        scores = study.space.objective.sign * np.array([run.epochs[epoch - 1].score for run in own])
         variants = np.array([run.variant for run in own])
         centred = scores - [scores[variants == variant].mean() for variant in variants]
         ranges = [study.space.searched_in(variant)[key] for variant in set(variants)]
@@ -66,7 +76,7 @@ def setting_effects(study: Study, runs: list[Run]) -> list[Effect]:
     return effects
 
 
-def _effect_rows(effect: Effect) -> Iterator[Row]:
+def _effect_rows(effect: Effect, objective: Objective) -> Iterator[Row]:
     if effect.scale is None:
         groups = effect.choices
     else:
@@ -79,7 +89,10 @@ def _effect_rows(effect: Effect) -> Iterator[Row]:
         }
     for value, effects in groups.items():
         row: Row = {"Setting": effect.setting, "Value": value, "Epoch": effect.epoch}
-        yield row | {"Trials": len(effects), "AUC against the mean": fmean(effects)}
+        yield row | {
+            "Trials": len(effects),
+            f"{objective.heading} against the mean": fmean(effects),
+        }
 
 
 def _chosen(material: Material) -> Table:
@@ -93,7 +106,8 @@ def _chosen(material: Material) -> Table:
         }
         for variant, (run, *_) in material.validation.runs.items()
     ]
-    note = "Chosen among finished trials by validation AUC; a pruned trial is never compared."
+    by = material.study.space.objective.words
+    note = f"Chosen among finished trials by validation {by}; a pruned trial is never compared."
     return Table("best-trials", "Each variant's best trial", rows, note)
 
 

@@ -13,17 +13,18 @@ from rra_ray.stats.curves import GRID
 from rra_ray.stats.intervals import Interval
 
 
-def forest(aucs: Mapping[str, Interval], pairs: Sequence[Comparison]) -> Figure:
-    figure = Figure((FULL, 1.0 + 0.3 * len(aucs)), layout="constrained")
+def forest(means: Mapping[str, Interval], pairs: Sequence[Comparison]) -> Figure:
+    figure = Figure((FULL, 1.0 + 0.3 * len(means)), layout="constrained")
     left, right = figure.subplots(1, 2, sharey=True)
-    for row, interval in enumerate(aucs.values()):
+    for row, interval in enumerate(means.values()):
         whisker(left, row, interval, COLOURS[row % len(COLOURS)])
     for row, pair in enumerate(pairs, start=1):
         whisker(right, row, pair.difference, COLOURS[row % len(COLOURS)])
-    left.set_yticks(range(len(aucs)), list(map(short, aucs)))
-    left.set(xlabel="AUC", ylim=(len(aucs) - 0.5, -0.5))
+    left.set_yticks(range(len(means)), list(map(short, means)))
+    measure = pairs[0].objective.heading
+    left.set(xlabel=measure, ylim=(len(means) - 0.5, -0.5))
     right.axvline(0, color=GREY, linestyle="--", linewidth=1)
-    right.set(xlabel=f"AUC of {short(pairs[0].first)} minus this model's")
+    right.set(xlabel=f"{measure} of {short(pairs[0].first)} minus this model's")
     return figure
 
 

@@ -7,10 +7,11 @@ import numpy as np
 
 from rra_ray.analysis.findings import Findings
 from rra_ray.analysis.verdict import advice, basis, headline
+from rra_ray.config.objective import Objective
 from rra_ray.reporting import variant_charts as charts
 from rra_ray.reporting.blocks import Block, Chart, Gap, PValue, Row, Spread, Table, Text
 from rra_ray.reporting.material import Material
-from rra_ray.stats.comparison import MAX_GAP, Comparison
+from rra_ray.stats.comparison import Comparison
 from rra_ray.stats.curves import precision_curve, roc_curve
 from rra_ray.stats.intervals import POWER
 from rra_ray.stats.small_cells import MIN_CELL, is_small
@@ -40,11 +41,11 @@ def variant_blocks(material: Material) -> Iterator[Block]:
     yield from _tables(findings)
     arms = list(findings.evidence.risks)
     if pairs := [pair for pair in findings.comparisons if pair.first == arms[0]][:_MAX_DRAWN]:
-        aucs = {arm: findings.evidence.auc(arm).share_interval() for arm in arms[: len(pairs) + 1]}
-        draw = partial(charts.forest, aucs, pairs)
+        means = {arm: findings.evidence.interval(arm) for arm in arms[: len(pairs) + 1]}
+        draw, measure = partial(charts.forest, means, pairs), findings.evidence.objective.heading
         note = "With 95% intervals. Judge a gap by the right panel, not by overlap on the left."
         yield Chart(
-            "differences", f"AUC and paired differences, {title(findings)}", draw, note, True
+            "differences", f"{measure} and paired differences, {title(findings)}", draw, note, True
         )
     yield from _curves(findings)
     yield _published(findings)
@@ -64,15 +65,20 @@ def title(findings: Findings) -> str:
 def variants_table(findings: Findings, *, private: bool = False) -> Table:
     """Unless `private`, few events leave only the AUC: accuracy would give away their count."""
     evidence, labels = findings.evidence, findings.stays.labels
-    withheld = is_small(labels) and not private
+    withheld, objective = is_small(labels) and not private, evidence.objective
+    others = {key: name for key, name in _SHOWN.items() if key != objective}
     rows: list[Row] = []
     for arm in evidence.risks:
-        row: Row = {"Model": arm, "AUC": evidence.auc(arm).share_interval()}
+        row: Row = {"Model": arm, objective.heading: evidence.interval(arm)}
+        row["AUC"] = evidence.auc(arm).share_interval()
         rows.append(row)
         if arm in findings.runs and not withheld:
             fits = findings.fit_metrics(arm)
-            row |= {name: Spread(fits[key].mean(), fits[key].std()) for key, name in _SHOWN.items()}
-    note = f"AUC: mean of {len(evidence.fits)} fits, with its 95% interval. "
+            row |= {name: Spread(fits[key].mean(), fits[key].std()) for key, name in others.items()}
+    measures = " and ".join(dict.fromkeys([objective.heading, "AUC"]))
+    note = f"{measures}: mean of {len(evidence.fits)} fits, with its 95% interval. "
+    if objective is Objective.LOG_LOSS:
+        note += "A lower log loss is better. Outside scores have none, and are left out here. "
     if withheld:
         note += f"A class has fewer than {MIN_CELL} stays; other metrics would reveal how many."
     else:
@@ -93,7 +99,7 @@ def differences_table(name: str, heading: str, pairs: list[Comparison]) -> Table
         {
             "First": pair.first,
             "Second": pair.second,
-            "AUC difference": Gap(*pair.difference),
+            f"{pair.objective.heading} difference": Gap(*pair.difference),
             "p": PValue(pair.p_value),
             "Detectable gap": pair.detectable,
             "Verdict": pair.verdict,
@@ -103,7 +109,8 @@ def differences_table(name: str, heading: str, pairs: list[Comparison]) -> Table
     note = (
         "First minus second, on the same stays. The 95% intervals and p values are "
         "Bonferroni-corrected for all pairs. The detectable gap is the smallest true difference "
-        f"that would be found {POWER:.0%} of the time; none is given above {MAX_GAP}."
+        f"that would be found {POWER:.0%} of the time; none is given above that between no skill "
+        "and a perfect model."
     )
     return Table(name, heading, rows, note)
 

@@ -26,12 +26,14 @@ def suggest(space: SearchSpace, run: Run, recorded: Iterable[Run]) -> dict[str, 
     sampler = TPESampler(n_startup_trials=0, seed=Random(run.key).getrandbits(32))
     domains = {key: _domain(values) for key, values in search.items()}
     searcher = OptunaSearch(domains, metric="score", mode="max", sampler=sampler)
+    # Below any AUC, and below every log loss so far, whose scores are negative.
+    failed = min([0.0, *(2 * other.score for other in ended if not other.error)])
     for other in ended:
         point = {
             key: choice.index(value) if (choice := search[key].choice) else value
             for key, value in other.searched.items()
         }
-        searcher.add_evaluated_point(point, 0.0 if other.error else other.score)
+        searcher.add_evaluated_point(point, failed if other.error else other.score)
     return {
         key: choice[value] if (choice := search[key].choice) else search[key].rounded(value)
         for key, value in (searcher.suggest(run.key) or {}).items()

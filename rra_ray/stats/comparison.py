@@ -1,9 +1,10 @@
-"""Paired differences in AUC, corrected for the number of pairs, each with a verdict."""
+"""Paired differences in the objective, corrected for the number of pairs, each with a verdict."""
 
 import math
 from dataclasses import dataclass
 from itertools import combinations
 
+from rra_ray.config.objective import Objective
 from rra_ray.stats.evidence import Evidence
 from rra_ray.stats.intervals import ALPHA, Interval, Shortage
 
@@ -23,12 +24,13 @@ class Comparison:
     detectable: float
     """NaN where these data would detect no gap that can occur."""
     shortages: frozenset[Shortage]
+    objective: Objective = Objective.AUC
 
     @property
     def better(self) -> str | None:
         if not self.p_value < ALPHA:
             return None
-        return self.first if self.difference.value > 0 else self.second
+        return self.first if self.objective.sign * self.difference.value > 0 else self.second
 
     @property
     def verdict(self) -> str:
@@ -49,10 +51,12 @@ def compare(evidence: Evidence) -> list[Comparison]:
     for first, second in combinations(arms, 2) if few else ((arms[0], arm) for arm in arms[1:]):
         gap, alpha = evidence.difference(first, second), ALPHA / count
         p_value = min(gap.p_value * count, 1.0)
-        detectable = size if 0 < (size := gap.detectable(alpha)) <= MAX_GAP else math.nan
+        size, objective = gap.detectable(alpha), evidence.objective
+        detectable = size if 0 < size <= MAX_GAP * evidence.unit else math.nan
+        interval = gap.gap_interval(alpha) if objective.sign > 0 else gap.interval(alpha)
         comparisons.append(
             Comparison(
-                first, second, gap.gap_interval(alpha), p_value, detectable, gap.shortages(alpha)
+                first, second, interval, p_value, detectable, gap.shortages(alpha), objective
             )
         )
     return comparisons

@@ -110,6 +110,8 @@ class Estimate:
     """With the most training variance that is plausible. No interval is wider than its own."""
     best: "Estimate | None" = None
     """As it would be without luck in training, and with several times as many fits."""
+    unit: float = 1.0
+    """What a step of 1 in AUC amounts to in this measure."""
 
     def interval(self, alpha: float = ALPHA) -> Interval:
         half = self._margin(1 - alpha / 2)
@@ -118,6 +120,11 @@ class Estimate:
     def gap_interval(self, alpha: float = ALPHA) -> Interval:
         """For a difference of two shares, which cannot pass 1."""
         return Interval(*np.clip(self.interval(alpha), -1, 1).tolist())
+
+    def loss_interval(self) -> Interval:
+        """For a value above 0, on the log scale."""
+        factor = float(np.exp(self._margin(1 - ALPHA / 2) / self.value))
+        return Interval(self.value, self.value / factor, self.value * factor)
 
     def share_interval(self) -> Interval:
         """For a value between 0 and 1, on the logit scale. At either end there is none."""
@@ -141,9 +148,9 @@ class Estimate:
     def shortages(self, alpha: float = ALPHA) -> frozenset[Shortage]:
         """What it would take more of to make the interval useful."""
         margin, least = (own._margin(1 - alpha / 2) for own in (self, self.best or self))
-        if margin <= USEFUL_MARGIN:
+        if margin <= USEFUL_MARGIN * self.unit:
             return frozenset()
-        if least <= USEFUL_MARGIN:
+        if least <= USEFUL_MARGIN * self.unit:
             return frozenset(["fits"])
         return frozenset(["stays", "fits"] if margin > _FELT_RATIO * least else ["stays"])
 
@@ -157,6 +164,7 @@ def estimate(
     patients: int,
     levels: Sequence[tuple[Level, Pool]] = (),
     models: int = 1,
+    unit: float = 1.0,
 ) -> Estimate:
     """The mean over fits of one trained model's statistic, or of a difference of two `models`.
 
@@ -170,7 +178,7 @@ def estimate(
     if sampling < _ROUNDING:
         return Estimate(value, 0.0, patients - 1)
     if not (levels and models):
-        return Estimate(value, sampling**0.5, patients - 1)
+        return Estimate(value, sampling**0.5, patients - 1, unit=unit)
     doubt, training, within, lasting = sampling**2 / (patients - 1), 0.0, 0.0, sampling
     for depth, (level, pool) in enumerate(levels):
         explained = level.spread(resampled.noise_FR)
@@ -184,11 +192,11 @@ def estimate(
         if not depth:
             within = excess
             lasting -= min(explained, sampling) * (1 - 1 / _MORE_FITS) * level.same_stays
-    unseen = UNSEEN_SD * (models / min(level.units for level, _ in levels)) ** 0.5
+    unseen = unit * UNSEEN_SD * (models / min(level.units for level, _ in levels)) ** 0.5
     worst = Estimate(value, (sampling + (training**0.5 + unseen) ** 2) ** 0.5, patients - 1)
     best = Estimate(value, lasting**0.5, patients - 1)
     variance = sampling + training
-    return Estimate(value, variance**0.5, variance**2 / doubt, worst, best)
+    return Estimate(value, variance**0.5, variance**2 / doubt, worst, best, unit)
 
 
 def _averager(group_F: Array) -> Array:

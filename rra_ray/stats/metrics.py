@@ -84,5 +84,12 @@ def metrics(labels: Array, risks: Array, threshold: ThresholdRule) -> dict[str, 
     return {name: values[name] for name in METRICS}
 
 
+def log_losses(labels: Array, risks: Array, shift: float) -> Array:
+    """Each stay's, once the `shift` that class weights gave to the logits is taken back."""
+    risks = np.clip(risks, 1e-15, 1 - 1e-15)
+    logits = np.log(risks) - np.log1p(-risks) - shift
+    return np.asarray(np.logaddexp(0, np.where(labels == 1, -logits, logits)))
+
+
 def _ratio(top: Array, bottom: Array, empty: float = 0.0) -> Array:
     return np.where(bottom > 0, top / np.maximum(bottom, 1), empty)

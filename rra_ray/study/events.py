@@ -88,12 +88,13 @@ def _events(summaries: list[tuple[Epoch, Summary]]) -> bytes:
 
 def _scalars(run: Run, last: Epoch) -> Summary:
     best = [run.epochs[epoch - 1].folds[fold] for fold, epoch in enumerate(last.best_epochs)]
-    values = {f"best/{name}": fmean(own[name] for own in best) for name in _AT_BEST}
+    extra = best[0].keys() & {"log_loss"}
+    values = {f"best/{name}": fmean(own[name] for own in best) for name in (*_AT_BEST, *extra)}
     for fold, own in enumerate(best):
         values |= {f"best/fold_{name}/{fold}": own[name] for name in _AT_BEST}
         values[f"best/fold_epoch/{fold}"] = last.best_epochs[fold]
     for fold, own in last.folds.items():
-        values |= {f"fold_{name}/{fold}": own[name] for name in _CURVES}
+        values |= {f"fold_{name}/{fold}": own[name] for name in (*_CURVES, *extra)}
     return Summary(value=[Summary.Value(tag=tag, simple_value=v) for tag, v in values.items()])
 
 

@@ -37,7 +37,7 @@ class Member(Settings):
 
 
 class ModelCard(Member):
-    """The member with the best validation AUC, and any stacked with it."""
+    """The member with the best validation score, and any stacked with it."""
 
     format_version: int = FORMAT_VERSION
     label: str

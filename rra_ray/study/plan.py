@@ -79,7 +79,8 @@ class Status:
     """How many runs are waiting, running, finished, pruned and failed."""
     epochs: int = 0
     expected_epochs: float | None = None
-    best_auc: float | None = None
+    best: str | None = None
+    """The best validation result so far, as in `AUC 0.712`."""
     longest_seconds: float = 0.0
     """What the slowest running trial still needs, unless it is pruned."""
     stalled: tuple[str, float] | None = None
@@ -92,12 +93,13 @@ def search_status(stage: str, space: SearchSpace, runs: list[Run], waiting: int)
     typical = fmean(ended) if ended else space.train.typical_epochs
     done = sum(len(run.epochs) for run in runs)
     ahead = sum(max(1, typical - len(run.epochs)) for run in runs if run.status == "running")
+    scores = [run.score for run in runs if run.epochs and not run.error]
     return Status(
         stage,
         trials=Counter[str](run.status for run in runs) + Counter(waiting=waiting),
         epochs=done,
         expected_epochs=done + ahead + waiting * typical,
-        best_auc=max((run.score for run in runs if run.epochs and not run.error), default=None),
+        best=space.objective.words_for(max(scores)) if scores else None,
         longest_seconds=max((_seconds_left(space, run) for run in runs), default=0),
     )
 

@@ -57,7 +57,17 @@ class Run(BaseModel):
 
     @property
     def score(self) -> float:
+        """The study's objective, negated if it is a loss."""
         return self.epochs[-1].score
+
+    def at_best(self, metric: str) -> float:
+        """The mean over folds, each at its best epoch."""
+        best = enumerate(self.epochs[-1].best_epochs)
+        return fmean(self.epochs[epoch - 1].folds[fold][metric] for fold, epoch in best)
+
+    def logit_shift(self, fold: int) -> float:
+        """What its log loss takes from the fold's logits; recorded only under that objective."""
+        return self.epochs[0].folds[fold].get("logit_shift", 0.0)
 
 
 @dataclass(frozen=True)
@@ -76,8 +86,12 @@ class Trial:
         return next(status for status in order if status in statuses)
 
     @property
-    def auc(self) -> float:
+    def score(self) -> float:
         return fmean(run.score for run in self.runs)
+
+    @property
+    def auc(self) -> float:
+        return fmean(run.at_best("auc") for run in self.runs)
 
 
 def group_trials(runs: Iterable[Run]) -> dict[str, Trial]:
@@ -88,4 +102,4 @@ def group_trials(runs: Iterable[Run]) -> dict[str, Trial]:
 
 
 def best_trial(trials: Iterable[Trial], status: Status = "finished") -> Trial | None:
-    return max((t for t in trials if t.status == status), key=lambda t: t.auc, default=None)
+    return max((t for t in trials if t.status == status), key=lambda t: t.score, default=None)

@@ -122,7 +122,8 @@ class Schedule(RetryQueue):
     def job(self, run: Run) -> Job:
         study, space = self.study, self._space
         folds = FoldPlan(space.folds, space.seed, space.outer_folds, run.outer_fold)
-        return Job(study.settings(run), study.manifest.columns, run.seed, folds, study.folder(run))
+        settings, schema = study.settings(run), study.manifest.columns
+        return Job(settings, schema, run.seed, folds, study.folder(run), space.objective)
 
     def _can_start(self) -> bool:
         """Brings to the front a run that has its settings and belongs in this phase."""

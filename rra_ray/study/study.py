@@ -117,7 +117,7 @@ class Study:
         return self.space.settings(run.variant, run.searched)
 
     def best_trials(self, outer_fold: int | None = None) -> dict[str, Trial]:
-        """Each variant's finished trial with the highest validation AUC."""
+        """Each variant's finished trial with the best validation score."""
         trials = group_trials(self.runs.values()).values()
         best = {
             variant: best_trial(t for t in trials if t.first.ladder == (variant, outer_fold))
@@ -128,7 +128,7 @@ class Study:
     @property
     def leaders(self) -> dict[str, Trial]:
         """Each variant's best trial, the winner first."""
-        return dict(sorted(self.best_trials().items(), key=lambda item: -item[1].auc))
+        return dict(sorted(self.best_trials().items(), key=lambda item: -item[1].score))
 
     @property
     def winner(self) -> Trial | None:

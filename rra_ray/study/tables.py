@@ -8,8 +8,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from rra_ray.config.objective import Objective
 from rra_ray.parquet import read_parquet
-from rra_ray.stats.metrics import METRICS, metrics
+from rra_ray.stats.metrics import METRICS, log_losses, metrics
 from rra_ray.storage import write_atomically
 from rra_ray.study.run import Run, Trial, group_trials
 from rra_ray.study.study import Study
@@ -49,13 +50,15 @@ def write_tables(study: Study) -> None:
     write_atomically(study.files.predictions, bytes(sink.getvalue()))
     searched = sorted({key for variant in variants for key in study.space.searched_in(variant)})
     outer = ["outer_fold"] if study.space.outer_folds else []
-    ending = ["status", "epochs", "seconds", "auc", "parameters", "error"]
+    objective = study.space.objective
+    scores, measures = (dict.fromkeys([*own, objective.value]) for own in (["auc"], METRICS))
+    ending = ["status", "epochs", "seconds", *scores, "parameters", "error"]
     frames = {
         study.files.folds_table: pd.DataFrame(
-            folds, columns=["trial", "variant", "seed", "fold", "split", *METRICS]
+            folds, columns=["trial", "variant", "seed", "fold", "split", *measures]
         ),
         study.files.trials_table: pd.DataFrame(
-            map(_trial_row, trials),
+            [_trial_row(trial, objective) for trial in trials],
             columns=["trial", "variant", *outer, *searched, *ending],
             dtype=object,
         ),
@@ -80,10 +83,13 @@ def _fold_rows(study: Study, run: Run, scored: dict[str, pa.Table]) -> Iterator[
         for fold, threshold in thresholds.items():
             values = metrics(labels[fold_of == fold], risks[fold_of == fold], threshold)
             thresholds[fold] = values["threshold"]
+            if study.space.objective is Objective.LOG_LOSS:
+                losses = log_losses(labels, risks, run.logit_shift(fold))
+                values["log_loss"] = float(losses[fold_of == fold].mean())
             yield names | {"fold": fold, "split": split} | values
 
 
-def _trial_row(trial: Trial) -> dict[str, Any]:
+def _trial_row(trial: Trial, objective: Objective) -> dict[str, Any]:
     first = trial.first
     epochs = [epoch for run in trial.runs for epoch in run.epochs]
     return first.searched | {
@@ -94,6 +100,7 @@ def _trial_row(trial: Trial) -> dict[str, Any]:
         "epochs": len(epochs),
         "seconds": round(sum(epoch.seconds for epoch in epochs), 3),
         "auc": None if trial.status == "failed" else trial.auc,
+        objective.value: None if trial.status == "failed" else objective.sign * trial.score,
         "parameters": epochs[0].parameters if epochs else None,
         "error": next((run.error for run in trial.runs if run.error), None),
     }

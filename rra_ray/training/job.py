@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from rra_ray.config.base import Settings
+from rra_ray.config.objective import Objective
 from rra_ray.config.train import TrialSettings
 from rra_ray.data.folds import Fold, FoldPlan, StayIndex
 from rra_ray.data.schema import Schema
@@ -35,6 +36,7 @@ class Job:
     folds: FoldPlan | None
     """None fits one model on every stay, for exactly `max_epochs`."""
     folder: RunFolder
+    objective: Objective = Objective.AUC
     schedule_epochs: int | None = None
     """Where the learning rate's schedule ends, if that is after `max_epochs`."""
 
@@ -46,7 +48,7 @@ class Job:
 class EpochResult(Settings):
     epoch: int
     score: float
-    """The mean over folds of each one's best validation AUC so far."""
+    """The mean over folds of each one's best objective so far, negated if it is a loss."""
     folds: dict[int, dict[str, float]]
     """This epoch's loss and validation metrics, for the folds that still train."""
     best_epochs: tuple[int, ...]

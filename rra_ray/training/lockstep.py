@@ -10,13 +10,16 @@ import pyarrow as pa
 import torch
 from torch import Tensor
 
+from rra_ray.config.objective import Objective
 from rra_ray.data.features import Array
+from rra_ray.data.folds import Fold
 from rra_ray.parquet import parquet_bytes
-from rra_ray.stats.metrics import metrics
+from rra_ray.stats.metrics import log_losses, metrics
 from rra_ray.storage import write_atomically
 from rra_ray.training.distributed import DistContext, Shard
 from rra_ray.training.job import EpochResult, Job, TrialFailed
 from rra_ray.training.learner import build_learner, load_predictor
+from rra_ray.training.sampling import logit_shift
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,7 @@ class _Best:
     """A fold at its best epoch so far. Its fields are what `weights_only` loading accepts."""
 
     epoch: int
-    auc: float
+    score: float
     risks: Tensor
     weights: Tensor
 
@@ -49,7 +52,7 @@ class Lockstep:
         folds = {f: self._validate(f, epoch, loss) for f, loss in zip(active, losses, strict=True)}
         self.last = EpochResult(
             epoch=epoch,
-            score=float(np.mean([best.auc for best in self._best.values()])),
+            score=float(np.mean([best.score for best in self._best.values()])),
             folds=folds,
             best_epochs=tuple(best.epoch for best in self._best.values()),
             finished=not self._training_in(epoch + 1),
@@ -76,15 +79,21 @@ class Lockstep:
             raise TrialFailed(
                 f"Diverged: fold {fold}'s loss or a risk is not a number in epoch {epoch}."
             )
-        values = {"loss": loss}
-        if len(rows):
-            labels = self._shard.stay_index.labels[rows]
-            values |= metrics(labels, risks, self.job.settings.train.threshold)
-        auc = values.get("auc", 0.0)
+        values = {"loss": loss} | (self._measure(self._folds[fold], risks) if len(rows) else {})
+        score = self.job.objective.sign * values.get(self.job.objective, 0.0)
         # Without validation stays, the latest epoch is the one to keep.
-        if not len(rows) or fold not in self._best or auc > self._best[fold].auc:
+        if not len(rows) or fold not in self._best or score > self._best[fold].score:
             weights = torch.frombuffer(bytearray(self.learner.export(fold)), dtype=torch.uint8)
-            self._best[fold] = _Best(epoch, auc, torch.from_numpy(risks), weights)
+            self._best[fold] = _Best(epoch, score, torch.from_numpy(risks), weights)
+        return values
+
+    def _measure(self, fold: Fold, risks: Array) -> dict[str, float]:
+        labels, train = self._shard.stay_index.labels, self.job.settings.train
+        values = metrics(labels[fold.validation], risks, train.threshold)
+        if self.job.objective is Objective.LOG_LOSS:
+            shift = logit_shift(labels[fold.train], train)
+            log_loss = float(log_losses(labels[fold.validation], risks, shift).mean())
+            values |= {"log_loss": log_loss, "logit_shift": shift}
         return values
 
     def _gather(self, rows: Array, own_risks: Array) -> Array:
@@ -144,6 +153,7 @@ class Lockstep:
         except Exception:  # Each kind of damage has an error of its own.
             return
         self.last = EpochResult(**last)
-        self._best = {fold: _Best(**own) for fold, own in enumerate(best)}
+        # By position, since format 1 calls the score `auc`.
+        self._best = {fold: _Best(*own.values()) for fold, own in enumerate(best)}
         for fold, own in training.items():
             self.learner.restore(fold, own)

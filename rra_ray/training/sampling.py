@@ -24,6 +24,12 @@ def positive_weight(labels: Array, train: TrainSettings) -> float:
     return train.class_weight
 
 
+def logit_shift(labels: Array, train: TrainSettings) -> float:
+    """By how much weighting and undersampling raise the logits that training aims at."""
+    thinning = np.count_nonzero(labels == 0) / _negatives_kept(labels, train)
+    return float(np.log(positive_weight(labels, train) * thinning))
+
+
 def _negatives_kept(labels: Array, train: TrainSettings) -> int:
     positives = int(np.count_nonzero(labels))
     negatives = len(labels) - positives

@@ -31,7 +31,12 @@ def build_study(path, dataset, pruned=lambda run: False, **settings):
             run.searched = space.sample(run.variant, run.index)
             plan = FoldPlan(space.folds, space.seed, space.outer_folds, run.outer_fold)
             job = Job(
-                study.settings(run), study.manifest.columns, run.seed, plan, study.folder(run)
+                study.settings(run),
+                study.manifest.columns,
+                run.seed,
+                plan,
+                study.folder(run),
+                space.objective,
             )
             while run.status == "running":
                 result = worker.reach(job, len(run.epochs) + 1)

@@ -24,6 +24,7 @@ KINDS = {
     "svm": {"model.kind": "svm"},
     "naive_bayes": {"model.kind": "naive_bayes"},
     "forest": {"model": {"kind": "random_forest", "trees": 20, "min_leaf": 1}},
+    "half": {"model": {"kind": "random_forest", "trees": 20, "min_leaf": 3}, "train.fraction": 0.5},
     "overfitted": {"model": {"kind": "lightgbm", "trees": 60, "shrinkage": 0.3}},
     "lstm": {"model.kind": "lstm", "train.lr": 0.002},
     "cnn": {"model": {"kind": "cnn", "filters": 8}},
