@@ -11,7 +11,7 @@ from rra_ray.commands.output_files import RISKS
 from rra_ray.errors import UserError
 from rra_ray.study.final_model import current_card
 from rra_ray.study.lock import in_use, is_locked
-from rra_ray.study.tables import csv_text
+from rra_ray.study.spreadsheet import csv_text
 
 
 def predict(

@@ -7,7 +7,7 @@ import pandas as pd
 
 from rra_ray.reporting.blocks import Cell, Spread, Table
 from rra_ray.stats.intervals import Interval
-from rra_ray.study.tables import csv_text
+from rra_ray.study.spreadsheet import csv_text
 
 # More digits would give away the counts behind a ratio.
 _DIGITS = 4

@@ -13,6 +13,7 @@ from rra_ray.parquet import read_parquet
 from rra_ray.stats.metrics import METRICS, log_losses, metrics
 from rra_ray.storage import write_atomically
 from rra_ray.study.run import Run, Trial, group_trials
+from rra_ray.study.spreadsheet import csv_text
 from rra_ray.study.study import Study
 
 SPLITS = ("validation", "outer", "test")
@@ -29,7 +30,6 @@ _PREDICTIONS = pa.schema(
         "risk": pa.float64(),
     }
 )
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def write_tables(study: Study) -> None:
@@ -104,13 +104,3 @@ def _trial_row(trial: Trial, objective: Objective) -> dict[str, Any]:
         "parameters": epochs[0].parameters if epochs else None,
         "error": next((run.error for run in trial.runs if run.error), None),
     }
-
-
-def csv_text(frame: pd.DataFrame) -> str:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    text = {str(name): frame[name].map(_guard) for name in frame.select_dtypes(exclude="number")}
-    return frame.assign(**text).rename(columns=_guard).to_csv(index=False, lineterminator="\n")
-
-
-def _guard(value: object) -> object:
-    return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value

@@ -15,7 +15,7 @@ from rra_ray.cli import main
 from rra_ray.data.sources.simulated import SIGNAL_CODE, simulate
 from rra_ray.study.final_model import read_card
 from rra_ray.study.scoring import score_final
-from rra_ray.study.tables import csv_text
+from rra_ray.study.spreadsheet import csv_text
 from tests.commands.building import LOGISTIC, build_study
 
 CAUSE_OF = {"gcs_total": "gcs_verbal", f"code {SIGNAL_CODE}": "code"}
