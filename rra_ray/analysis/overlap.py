@@ -64,19 +64,19 @@ def find_overlap(study: Study, other: Dataset, stays: pa.Table) -> Overlap:
         return new["patient_id"].isin(shared).to_numpy()
 
     # A public database's uses are counted together, also those of other cohorts' test patients.
-    public = own.source == theirs.source and own.source in PUBLIC_DATABASES
+    public = own.database == theirs.database and own.database in PUBLIC_DATABASES
     one_split = public and split_name(own) == split_name(theirs)
     tested = patients_of("test") | (one_split & (new["split"] == "test").to_numpy())
     if public and own.split_kind == "patient" and not one_split:
-        sides = assign_splits(own.source, stays["patient_id"].to_pylist(), own.test_share)
+        sides = assign_splits(own.database, stays["patient_id"].to_pylist(), own.test_share)
         tested |= np.array(sides) == "test"
     return Overlap(patients_of("development"), tested, doubt)
 
 
 def why_not_external(own: Manifest, theirs: Manifest, overlap: Overlap) -> str | None:
-    sources = {manifest.source: manifest for manifest in (own, theirs)}
+    sources = {manifest.database: manifest for manifest in (own, theirs)}
     if _one_database(own, theirs):
-        return f"Not an external validation: both datasets come from {own.source}."
+        return f"Not an external validation: both datasets come from {own.database}."
     if sources.keys() == {"mimic3", "physionet2012"}:
         return (
             "Not an external validation: PhysioNet 2012 was drawn from patients who are also "
@@ -99,7 +99,9 @@ def why_not_external(own: Manifest, theirs: Manifest, overlap: Overlap) -> str |
 
 def _one_database(own: Manifest, theirs: Manifest) -> bool:
     """Then an id always names the same patient."""
-    return own.source == theirs.source and own.source in (*PUBLIC_DATABASES, "simulated")
+    if export := own.recipe.get("export"):
+        return bool(export == theirs.recipe.get("export"))
+    return own.database == theirs.database and own.database in (*PUBLIC_DATABASES, "simulated")
 
 
 def _row_numbers(manifest: Manifest) -> list[str]:
@@ -148,7 +150,7 @@ def _recognise(
 
 def _blind_spot(own: Manifest, theirs: Manifest, twins: Twins) -> str | None:
     """Which public databases share patients is known without their readings."""
-    if {own.source, theirs.source} <= set(PUBLIC_DATABASES):
+    if {own.database, theirs.database} <= set(PUBLIC_DATABASES):
         return None
     if not twins.searchable:
         return "the two datasets have too few readings of the same channels to recognise a stay"
@@ -167,7 +169,7 @@ def _from_stored_ids(
     development = read_parquet(study.folder(run).predictions("validation"))
     alike = new["patient_id"].isin(plain_ids(development["patient_id"].to_pandas())).to_numpy()
     alike = alike & (ids_hold or "patient_id" in ids)
-    public = ids_hold and study.manifest.source in PUBLIC_DATABASES
+    public = ids_hold and study.manifest.database in PUBLIC_DATABASES
     # An export with ids of development patients probably has test patients too.
     tested = (new["split"] == "test").to_numpy()
     if study.manifest.split != theirs.split:  # Then any other patient may be a test patient.

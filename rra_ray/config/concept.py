@@ -56,7 +56,7 @@ class Entry(Settings):
         return {"items": value} if isinstance(value, str | int) else value
 
 
-_Entries = Annotated[
+Entries = Annotated[
     tuple[Entry, ...],
     BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value]),
     Field(min_length=1),
@@ -65,8 +65,8 @@ _Entries = Annotated[
 
 class Concept(NewChannel):
     hourly: Literal["mean", "sum", "state"] = "mean"
-    mimic: dict[str, _Entries] = Field(default_factory=dict)
-    eicu: dict[str, _Entries] = Field(default_factory=dict)
+    mimic: dict[str, Entries] = Field(default_factory=dict)
+    eicu: dict[str, Entries] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _check_entries(self) -> Self:

@@ -80,6 +80,11 @@ class Manifest(Settings):
         return {key: value for key, value in fields if key not in ("split", "scores") or value}
 
     @property
+    def database(self) -> str:
+        """Whose patients and ids these are: the source's, unless it is a copy of another."""
+        return str(self.recipe.get("database", self.source))
+
+    @property
     def split_kind(self) -> SplitKind:
         return self.split.kind if self.split else "patient"
 

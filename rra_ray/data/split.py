@@ -63,6 +63,13 @@ def divide(stays: pd.DataFrame, rows: pd.DataFrame, source: str, choice: SplitCh
     return Division(stays, None if share == TEST_SHARE else note)
 
 
+def divide_as_given(stays: pd.DataFrame, note: SplitNote) -> Division:
+    """By a source's own split, which gave the stays `held_out`: 1, 0, or NaN for neither side."""
+    division = Division(stays)
+    division.keep("Of a patient in the development or test split", stays["held_out"].notna())
+    return division.hold_out(stays["held_out"] == 1, note)
+
+
 def divide_draft(draft: Draft, choice: SplitChoice, dropped_ids: Sequence[str] = ()) -> Draft:
     """For a source that gives a finished draft, whose stays have neither hospitals nor dates."""
     if choice.split_kind == "patient":

@@ -41,7 +41,7 @@ def split_name(manifest: Manifest) -> str:
 
 def whole_name(manifest: Manifest) -> str:
     """Of all the stays of a dataset. Those of a public database reach each of its test splits."""
-    if manifest.source in PUBLIC_DATABASES and manifest.test_stays:
+    if manifest.database in PUBLIC_DATABASES and manifest.test_stays:
         return f"{_database(manifest)}.all"
     return _digest(manifest.fingerprint)
 
@@ -120,10 +120,12 @@ def _logs(study: Study) -> tuple[Location, Location]:
 
 def _database(manifest: Manifest) -> str:
     """An export is known by its number of stays before any rule, which no option changes."""
-    if manifest.source in PUBLIC_DATABASES:
-        return slug(manifest.source)
+    if manifest.database in PUBLIC_DATABASES:
+        return slug(manifest.database)
+    if export := manifest.recipe.get("export"):
+        return _digest(export)
     mark = manifest.recipe.get("seed", manifest.recipe.get("labels_digest"))
-    return _digest(f"{manifest.source} {manifest.flow[0].stays} {mark}")
+    return _digest(f"{manifest.database} {manifest.flow[0].stays} {mark}")
 
 
 def _digest(text: str) -> str:

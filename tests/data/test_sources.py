@@ -11,6 +11,7 @@ from rra_ray.config.train import InputSettings
 from rra_ray.data import sources
 from rra_ray.data.features import encode
 from rra_ray.data.sources.registry import SOURCES, Source
+from tests.data import made_up_meds as meds
 from tests.data import made_up_mimic as mimic
 from tests.data.made_up_export import EXAMPLES
 
@@ -25,6 +26,7 @@ def made_up_mimic(folder, version):
 SAMPLES = {
     "mimic3": lambda folder: made_up_mimic(folder, 3),
     "mimic4": lambda folder: made_up_mimic(folder, 4),
+    "meds": lambda folder: meds.write(folder, meds.events()),
     "eicu": {
         "patient.csv": "patientunitstayid,uniquepid,patienthealthsystemstayid,gender,age,ethnicity,"
         "hospitaladmitoffset,unitdischargeoffset,hospitaldischargeoffset,hospitaldischargestatus,"

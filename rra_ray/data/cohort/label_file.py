@@ -64,9 +64,19 @@ class LabelFile:
         self._rows.refuse(unknown, "stay_id", f"is not a stay of this source{others}")
 
 
-def open_labels(choice: LabelChoice) -> LabelFile | None:
+def has_prediction_times(choice: LabelChoice) -> bool:
+    """Whether the labels are those of MEDS, by subject and time."""
+    if not choice.labels:
+        return False
+    keys = ["prediction_time", "boolean_value"]
+    return bool(TableFile(locate_table(choice.labels, "labels"), [], keys).columns)
+
+
+def open_labels(choice: LabelChoice, takes_times: bool = False) -> LabelFile | None:
+    """None too for a file of prediction times, which a source that takes them reads itself."""
     if choice.labels and choice.label_meaning:
-        return LabelFile(choice.labels, choice.label_meaning)
+        timed = takes_times and has_prediction_times(choice)
+        return None if timed else LabelFile(choice.labels, choice.label_meaning)
     if choice.labels:
         raise UserError(
             "--labels needs --label-meaning (label_meaning in a cohort file): what a 1 means, in "

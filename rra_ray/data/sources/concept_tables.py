@@ -44,21 +44,25 @@ class ConceptTables:
         layouts: Mapping[str, Layout | None],
         cohort: Cohort,
         columns: Collection[str],
+        mapping: Mapping[str, Mapping[str, Sequence[Entry]]] | None = None,
     ) -> None:
-        """A layout is None for another version's table; `columns` are those of the stays."""
+        """A layout is None for another version's table; `columns` are those of the stays.
+
+        A user's `mapping`, by channel and table, takes the place of the database's own items.
+        """
         self._folder, self._own = folder, cohort.new_channels
         self._layouts = {table: layout for table, layout in layouts.items() if layout}
         self._concepts: dict[str, Concept] = {**CONCEPTS, **self._own}
+        listed = mapping or {name: getattr(own, database) for name, own in self._concepts.items()}
         self._entries = {
-            name: _by_table(name, getattr(concept, database), layouts)
-            for name, concept in self._concepts.items()
+            name: _by_table(name, listed.get(name, {}), layouts) for name in self._concepts
         }
         for name in self._own:
             check_channel_name(name, {*RESERVED_COLUMNS, *columns}, "The cohort")
             if not self._entries[name]:
                 raise UserError(
                     f"The cohort's new channel {name} lists no items of this source; give them "
-                    f"under `{database}:`."
+                    + ("in the mapping, under `channels:`." if mapping else f"under `{database}:`.")
                 )
         self._absent = [t for t, layout in self._layouts.items() if not folder.find(layout.file)]
         mapped = [name for name, entries in self._entries.items() if entries]

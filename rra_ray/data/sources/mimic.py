@@ -26,7 +26,7 @@ _DAYS_OF_DEATHS = {"MIMIC-IV": 365, "MIMIC-III": 90, "MIMIC-III's CareVue era": 
 
 
 def read_mimic(path: Path, cohort: Cohort, version: int) -> Database:
-    _check_cohort(cohort, version)
+    check_cohort(cohort, version)
     folder = Folder(path)
     stay_rows = folder.open(
         "icustays",
@@ -46,7 +46,7 @@ def read_mimic(path: Path, cohort: Cohort, version: int) -> Database:
     deaths = admissions.groupby("patient_id")["death_time"].min()
     stays = stays.merge(admissions.drop(columns=["patient_id", "death_time"]), on="admission_id")
     stays = stays.merge(patients, on="patient_id").join(deaths, on="patient_id")
-    stays["died_in_hospital"] = _died_in_hospital(stays)
+    stays["died_in_hospital"] = died_in_hospital(stays)
     if cohort.horizon_days == "hospital_stay":
         stays["outcome_known"] = True
     else:
@@ -64,7 +64,7 @@ def read_mimic(path: Path, cohort: Cohort, version: int) -> Database:
     else:
         stays["age"] = (stays["intime"].dt.year - stays["birth_year"]).clip(upper=MAX_AGE)
         # MIMIC-III has already merged stays up to 24 hours apart.
-        stays["merge_gap"] = np.timedelta64(24 if cohort.merge_stays else 1, "h")
+        stays["merge_gap"] = merge_gap(cohort)
     tables = ConceptTables(folder, "mimic", _layouts(version), cohort, stays.columns)
     spells = None
     if version == 3 and cohort.window == "first" and (spells := _spells(folder)) is None:
@@ -89,7 +89,11 @@ def read_mimic(path: Path, cohort: Cohort, version: int) -> Database:
     )
 
 
-def _check_cohort(cohort: Cohort, version: int) -> None:
+def merge_gap(cohort: Cohort) -> np.timedelta64:
+    return np.timedelta64(24 if cohort.merge_stays else 1, "h")
+
+
+def check_cohort(cohort: Cohort, version: int) -> None:
     if version == 3 and cohort.merge_stays is False:
         raise UserError(
             "MIMIC-III comes with stays up to 24 hours apart already joined, so "
@@ -165,10 +169,10 @@ def _admissions(folder: Folder, cohort: Cohort, version: int) -> pd.DataFrame:
         location = rows.text("discharge_location").str.upper()
         admissions["hospice"] = location.str.contains("HOSPICE")
         admissions.loc[location.isin(_DEAD), "expired"] = 1
-    return _with_untimed_deaths(one_row_each(admissions, "admission_id", rows, "hadm_id"))
+    return with_untimed_deaths(one_row_each(admissions, "admission_id", rows, "hadm_id"))
 
 
-def _with_untimed_deaths(admissions: pd.DataFrame) -> pd.DataFrame:
+def with_untimed_deaths(admissions: pd.DataFrame) -> pd.DataFrame:
     """A death that has a mark and no time was at discharge, unless the patient came back."""
     times = admissions.reindex(columns=["hospital_admission", "hospital_discharge"])
     admitted, discharged = (times[name].astype("datetime64[s]") for name in times)
@@ -180,7 +184,7 @@ def _with_untimed_deaths(admissions: pd.DataFrame) -> pd.DataFrame:
     return admissions.assign(expired=expired, death_time=death_time)
 
 
-def _died_in_hospital(stays: pd.DataFrame) -> "pd.Series[bool]":
+def died_in_hospital(stays: pd.DataFrame) -> "pd.Series[bool]":
     died = stays["expired"] == 1
     if "hospital_discharge" in stays:
         # A date alone, on the day of discharge, may be that of a death at home.
