@@ -34,10 +34,10 @@ class Windows:
         return np.where(row >= 0, self._number[row.clip(0)], -1)
 
     def of_patients(self, patient: Integers, time: Integers, lead: Integers) -> Integers:
-        """The stay whose window holds each time, or else opens within `lead` seconds, or -1."""
-        stay = self._last_entered(patient, time)
+        """The stay whose window holds each time or, given a `lead`, is the next to open; or -1."""
+        stay = self._nearest(patient, time, -1)
         early = (lead > 0) & ~self.contain(stay, time)
-        stay[early] = self._last_entered(patient[early], (time + lead)[early])
+        stay[early] = self._nearest(patient[early], time[early], 0)
         return stay
 
     def contain(
@@ -46,8 +46,10 @@ class Windows:
         """Whether each time is in its stay's window, or at most `lead` seconds before it."""
         return (stay >= 0) & (time >= self.first[stay] - lead) & (time <= self.last[stay])
 
-    def _last_entered(self, patient: Integers, time: Integers) -> Integers:
-        stay = self._by_patient[np.searchsorted(self._keys, _key(patient, time), "right") - 1]
+    def _nearest(self, patient: Integers, time: Integers, step: int) -> Integers:
+        """With a `step` of -1 the window that opened last, and with 0 the next."""
+        after = np.searchsorted(self._keys, _key(patient, time), "right")
+        stay = self._by_patient.take(after + step, mode="clip")
         return np.where(self._patient[stay] == patient, stay, -1)
 
 
