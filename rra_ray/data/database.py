@@ -9,6 +9,7 @@ import pandas as pd
 from rra_ray.data.channels import Variable
 from rra_ray.data.events import EventTable, Findings
 from rra_ray.data.grid import HourlyGrid
+from rra_ray.data.manifest import SplitNote
 from rra_ray.data.schema import StaticFeature
 from rra_ray.data.tables.rows import Rows
 
@@ -58,6 +59,8 @@ class Database:
     labels: Literal["derived", "supplied", "none"] = "derived"
     label_meaning: str = ""
     """Of labels that are not derived."""
+    own_split: SplitNote | None = None
+    """Of a source that is split already, and so gives its stays the column `held_out`."""
     made_up: bool = False
     open_ended: bool = False
     """No stay's end is known, so its `outtime` lies beyond any window of its first hours."""

@@ -100,6 +100,6 @@ def _read(request: Request, scratch: IO[bytes]) -> Draft:
     # A file of labels lists its own stays, which the paper's rules would thin out unasked.
     preset = "all" if request.labels else source.cohort
     cohort = fit_cohort(load_cohort(request.cohort or preset, overrides), request.source)
-    labels = open_labels(cohort)
+    labels = open_labels(cohort, source.prediction_times)
     database = read(request.path or request.mapping, cohort, **source.arguments)
     return build_draft(database, cohort, labels, request, scratch)

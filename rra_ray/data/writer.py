@@ -44,7 +44,8 @@ def write_dataset(draft: Draft, folder: Path, progress: Progress) -> None:
 def _scalar_columns(draft: Draft, stays: pd.DataFrame) -> pa.Table:
     if "split" not in stays:
         share = draft.split.share if draft.split else None
-        stays = stays.assign(split=assign_splits(draft.source, stays["patient_id"].tolist(), share))
+        database = draft.recipe.get("database", draft.source)
+        stays = stays.assign(split=assign_splits(database, stays["patient_id"].tolist(), share))
     text = pa.string()
     types = {"stay_id": text, "patient_id": text, "label": pa.int8(), "split": text}
     types["outcome"] = text

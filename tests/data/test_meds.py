@@ -16,6 +16,8 @@ from tests.data import made_up_meds as meds
 from tests.data.made_up_meds import PULSE, event
 
 MIMIC_ID = 10_000_001
+LATE_TABLES = ("labevents", "inputevents", "procedureevents")
+"""Those of the demo that say when a row was stored, which MEDS does not."""
 
 
 @pytest.fixture
@@ -130,6 +132,21 @@ channels:
     assert column(dataset, "ventilated")["11"] == [1, 1, 0, 0]
 
 
+@pytest.mark.parametrize(
+    ("starts", "ends", "hours"),
+    [
+        ([20, 30], [38], [1, 1, 0, 0]),
+        ([20, 30], [30.2, 39], [1, 1, 1, 0]),
+        ([39], [20], [0, 0, 0, 1]),
+    ],
+    ids=["one end for two", "a handover", "a stray end"],
+)
+def test_procedures_are_paired_with_their_ends(build, starts, ends, hours):
+    rows = [event(1, hour, "PROCEDURE//START//225802") for hour in starts]
+    rows += [event(1, hour, "PROCEDURE//END//225802") for hour in ends]
+    assert column(build(meds.events() + rows, channels="dialysis"), "dialysis")["11"] == hours
+
+
 def test_each_row_of_a_label_file_is_a_sample_that_ends_at_its_time(build, tmp_path):
     rows = [*meds.events(), event(1, 41, PULSE, 90), event(1, 41 + 0.2 / 3600, PULSE, 200)]
     listed = [(1, 40, True), (1, 41, False), (1, 41, False), (2, 300, True), (3, 40, None)]
@@ -240,20 +257,21 @@ def test_the_demo_agrees_with_the_tables_of_mimic4(real_data, tmp_path, cohort):
     scalars = [name for name in found.column_names if name not in channels]
     assert found.select(scalars) == expected.select(scalars)
     for name in channels:
-        if not {"labevents", "inputevents"} & CONCEPTS[name].mimic.keys():
+        if not {*LATE_TABLES} & CONCEPTS[name].mimic.keys():
             np.testing.assert_allclose(
                 hourly(found, name), hourly(expected, name), 1e-6, 0, True, name
             )
 
 
-def test_the_demo_s_laboratory_results_differ_only_by_when_they_were_reported(real_data, tmp_path):
+def test_the_demo_s_other_channels_differ_only_by_when_rows_were_stored(real_data, tmp_path):
     raw = tmp_path / "raw"
     raw.mkdir()
     for file in (real_data / "mimic4-demo").glob("*/*"):
         (raw / file.name).symlink_to(file)
-    labs = pd.read_csv(raw / "labevents.csv.gz", dtype=str).drop(columns="storetime")
-    labs.to_parquet(raw / "labevents.parquet")
-    options = {"cohort": "all", "channels": "labs,treatments,norepinephrine"}
+    for table in LATE_TABLES:
+        rows = pd.read_csv(raw / f"{table}.csv.gz", dtype=str).drop(columns="storetime")
+        rows.to_parquet(raw / f"{table}.parquet")
+    options = {"cohort": "all", "channels": "all"}
     own = prepare("meds", real_data / "meds-demo", out=tmp_path / "meds", **options)
     found, expected = own.read(), prepare("mimic4", raw, out=tmp_path / "mimic", **options).read()
     for name in (channel.name for channel in own.manifest.channels):

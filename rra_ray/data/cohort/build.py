@@ -27,7 +27,7 @@ from rra_ray.data.grid import HourlyGrid, Window
 from rra_ray.data.history import recorders
 from rra_ray.data.manifest import FlowStep
 from rra_ray.data.request import Request
-from rra_ray.data.split import divide
+from rra_ray.data.split import divide, divide_as_given
 from rra_ray.data.windows import Windows
 from rra_ray.errors import UserError
 
@@ -98,7 +98,10 @@ def build_draft(
         stays = labels.label(stays, everyone)
         flow.append((LISTED, len(stays)))
     _refuse_empty(flow)
-    division = divide(stays, everyone, request.source, cohort)
+    if database.own_split:
+        division = divide_as_given(stays, database.own_split)
+    else:
+        division = divide(stays, everyone, request.source, cohort)
     flow += division.flow
     stays = division.stays.sort_values("stay_id", ignore_index=True)
     if diagnoses is not None:

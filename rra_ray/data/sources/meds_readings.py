@@ -27,6 +27,7 @@ from rra_ray.data.sources.meds_shards import (
 from rra_ray.data.sources.meds_task import Samples
 from rra_ray.data.tables.file import TableFile
 from rra_ray.data.tables.rows import Rows
+from rra_ray.data.tables.times import Times
 from rra_ray.errors import UserError
 
 MAPPED = "events"
@@ -39,6 +40,7 @@ _CODES = {
     "inputevents": "INFUSION_START//{}",
 }
 """How each table's items are spelt as codes."""
+_HANDOVER = np.timedelta64(1, "h")
 _LONGEST = np.timedelta64(365, "D")
 
 _PLACED = {"patient": "subject_id", "stay": "stay_id", "item": "code", "time": "time"}
@@ -139,7 +141,7 @@ class _Events(TableFile):
             yield with_codes(rows, self._codes)
 
     def _intervals(self, progress: Progress) -> Iterator[Rows]:
-        """A start goes with the next end of its item and order, and runs on until there is one."""
+        """A start goes with an end of its item and order, and runs on until there is one."""
         roles = ["stay_id", "order_id", "numeric_value"]
         codes = [*self._codes, *(code.replace("START", "END") for code in self._codes)]
         scan = self._shards.scan(roles, progress)
@@ -150,16 +152,32 @@ class _Events(TableFile):
         )
         events = events.sort_values(["time", "ends", "numeric_value"], ignore_index=True)
         track = events.groupby(["patient_id", "stay_id", "item", "order_id"]).ngroup()
-        # An end with nothing running would otherwise be paired with a later start.
-        running = (1 - 2 * events["ends"]).groupby(track).cumsum()
-        lowest = running.groupby(track).cummin().clip(upper=0)
-        events = events.assign(track=track)[lowest == lowest.groupby(track).shift(fill_value=0)]
-        events["nth"] = events.groupby(["track", "ends"]).cumcount()
-        ends = events[events["ends"]][["track", "nth", "time"]].rename(columns={"time": "end"})
-        starts = events[~events["ends"]].merge(ends, "left", ["track", "nth"])
+        events["end"] = _ends(track.tolist(), events["time"].to_numpy(), events["ends"].tolist())
+        starts = events[~events["ends"]]
         limit = starts["time"] + _LONGEST
         starts["end"] = starts["end"].where(starts["end"] < limit, limit)
         starts = starts.rename(columns={"patient_id": "subject_id"})
         table = pa.table(starts[[*REQUIRED, "end", "stay_id", "numeric_value"]])
         for batch in table.to_batches():
             yield Rows(self.reading, batch, 1)
+
+
+def _ends(tracks: Sequence[int], times: Times, is_end: Sequence[bool]) -> Times:
+    """For each start among events in time order, when it ended, or NaT.
+
+    Two ends at one instant may be stored as one. So an end stops the oldest of its track, and
+    every other but those just started, which take over from it.
+    """
+    ends = np.full_like(times, np.datetime64("NaT"))
+    running: dict[int, list[int]] = {}
+    for row, track in enumerate(tracks):
+        own = running.pop(track, [])
+        if is_end[row]:
+            ends[own] = times[row]
+            own = [start for start in own[1:] if times[row] - times[start] <= _HANDOVER]
+            ends[own] = np.datetime64("NaT")
+        else:
+            own.append(row)
+        if own:
+            running[track] = own
+    return ends

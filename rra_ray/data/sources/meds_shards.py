@@ -78,11 +78,9 @@ def survey(shards: Shards, wanted: Collection[str]) -> Survey:
     latest, count = np.datetime64("NaT", "us"), 0
     for rows in shards.scan(roles):
         events.append(as_frame(with_codes(rows, wanted), roles))
-        distinct = pa.record_batch({"code": rows.cells["code"].unique()})
-        codes.update(replace(rows, cells=distinct).text("code"))
-        _, first = np.unique(rows.cells["subject_id"].rank(tiebreaker="dense"), return_index=True)
+        codes.update(_distinct(rows, "code").text("code"))
         folder = Path(str(rows.reading.path)).relative_to(shards.folder).parts[0]
-        subjects |= dict.fromkeys(rows.take(first).ids("subject_id"), folder)
+        subjects |= dict.fromkeys(_distinct(rows, "subject_id").ids("subject_id"), folder)
         latest = np.fmax.reduce(instants(rows, "time"), initial=latest)
         zones |= dict.fromkeys(zonings(rows, "time"), rows.reading.path)
         count += len(rows)
@@ -98,6 +96,11 @@ def survey(shards: Shards, wanted: Collection[str]) -> Survey:
         latest,
         True in zones,
     )
+
+
+def _distinct(rows: Rows, column: str) -> Rows:
+    cells = rows.cells[column]
+    return rows.take(np.array(pc.index_in(cells.unique(), cells), np.intp))
 
 
 def as_frame(rows: Rows, roles: Iterable[str]) -> pd.DataFrame:

@@ -27,6 +27,8 @@ class Source:
     """Which hours of a stay it gives, unless a cohort says otherwise."""
     ends_at_discharge: bool = False
     """Knows nothing of what follows a hospital stay."""
+    prediction_times: bool = False
+    """Its reader takes a label file of subjects and prediction times."""
     arguments: Mapping[str, Any] = field(default_factory=dict)
 
 
@@ -35,6 +37,13 @@ SOURCES = {
     "mimic4": Source(".mimic:read_mimic", "MIMIC-IV", "rra", arguments={"version": 4}),
     "eicu": Source(
         ".eicu:read_eicu", "the eICU Collaborative Research Database", ends_at_discharge=True
+    ),
+    "meds": Source(
+        ".meds:read_meds",
+        "a dataset in the Medical Event Data Standard",
+        path="its root folder, or a mapping file",
+        public=False,
+        prediction_times=True,
     ),
     "physionet2012": Source(
         ".physionet2012:read_physionet2012",
