@@ -11,7 +11,7 @@ from rra_ray.data.channels import VARIABLES, Variable
 from rra_ray.data.database import Recorder
 from rra_ray.data.events import EventTable
 from rra_ray.data.grid import HourlyGrid, Window
-from rra_ray.data.history import AT_DISCHARGE, FEATURE_SETS, FEATURES
+from rra_ray.data.history import AT_DISCHARGE, COMORBIDITIES, FEATURE_SETS, FEATURES
 from rra_ray.data.request import Request
 from rra_ray.data.schema import StaticFeature
 from rra_ray.data.scores import DOSES, SCORES, Values
@@ -82,6 +82,9 @@ class Derived:
                 raise UserError(f"{who} cannot know {name}; leave it out of the static features.")
             chosen.update(members)
         if absent := [name for name in FEATURES if name in chosen - possible]:
+            absent = list(
+                dict.fromkeys("comorbidities" if n in COMORBIDITIES else n for n in absent)
+            )
             self.notes.append(f"Cannot be known here, and left out: {', '.join(absent)}.")
         return [name for name in [*FEATURES, *SCORES] if name in chosen & possible]
 
@@ -116,7 +119,7 @@ class Derived:
         for name, groups in points.items():
             parts = pd.concat(groups, ignore_index=True)
             columns[name] = parts.sum(axis="columns")
-            shares = [f"{part} {share:.0%}" for part, share in parts.isna().mean().items() if share]
+            shares = [f"{part} {share:.1%}" for part, share in parts.isna().mean().items() if share]
             self.notes.append(
                 f"{self.scores[name]} Stays without a part: {', '.join(shares) or 'none'}."
             )

@@ -11,6 +11,7 @@ import yaml
 from rra_ray.config.cohort import Codes
 from rra_ray.data.cohort.codes import stays_with
 from rra_ray.data.database import Database, Past, Recorder
+from rra_ray.data.grid import HOUR
 from rra_ray.data.schema import StaticFeature
 from rra_ray.errors import UserError
 
@@ -25,7 +26,6 @@ FEATURES = {
 FEATURE_SETS = {"history": tuple(FEATURES), "comorbidities": COMORBIDITIES}
 AT_DISCHARGE = ("night_discharge", "weekend_discharge")
 _NIGHT_BEGINS, _NIGHT_ENDS = 18, 6
-_HOUR = pd.Timedelta(hours=1)
 
 
 def categorise(feature: str, texts: "pd.Series[str]") -> "pd.Series[str]":
@@ -48,7 +48,8 @@ def is_night(clock: "pd.Series[pd.Timestamp]") -> "pd.Series[Any]":
 
 def hours_since(start: Any, stays: pd.DataFrame) -> "pd.Series[float]":
     """Some hospital admissions are registered after the ICU's, which then counts as the start."""
-    return (stays["window_end"] - stays["intime"].mask(~(stays["intime"] < start), start)) / _HOUR
+    since = stays["intime"].where(stays["intime"] < start, start)
+    return pd.to_timedelta(stays["window_end"] - since).dt.total_seconds() / HOUR
 
 
 def recorders(database: Database) -> dict[str, Recorder]:
@@ -98,7 +99,10 @@ def _past_of_stays(database: Database) -> Past:
         ends = stays.filter(["outtime", "hospital_discharge"]).max(axis="columns")
         return stays.assign(ended=ends).groupby(keys, as_index=False)[["ended"]].max()
 
-    return Past(admissions, lambda: stays[[*keys, "stay_id"]].merge(database.diagnoses))
+    def diagnoses() -> pd.DataFrame:
+        return pd.DataFrame(database.diagnoses).merge(stays[[*keys, "stay_id"]])[[*keys, "code"]]
+
+    return Past(admissions, diagnoses)
 
 
 def _earlier(admissions: pd.DataFrame, stays: pd.DataFrame) -> pd.DataFrame:
@@ -110,13 +114,13 @@ def _earlier(admissions: pd.DataFrame, stays: pd.DataFrame) -> pd.DataFrame:
 
 def _earlier_admissions(
     admissions: Callable[[], pd.DataFrame], stays: pd.DataFrame
-) -> "pd.Series[float]":
+) -> "pd.Series[int]":
     return stays["stay_id"].map(_earlier(admissions(), stays)["stay_id"].value_counts()).fillna(0)
 
 
 def _comorbidities(past: Past, stays: pd.DataFrame) -> pd.DataFrame:
     pairs = _earlier(past.admissions(), stays)[["stay_id", "patient_id", "admission_id"]]
-    diagnoses = pairs.merge(past.diagnoses().drop(columns="stay_id", errors="ignore")).dropna()
+    diagnoses = pairs.merge(past.diagnoses()).dropna()
     diagnoses["code"] = diagnoses["code"].astype("category")
     flags = pd.DataFrame(index=stays.index)
     for name, condition in _CONDITIONS.items():

@@ -65,7 +65,7 @@ class Score(Settings):
         for text, points in criteria.items():
             conditions = _conditions(text)
             if all(name in values for name, *_ in conditions):
-                holds, known = np.True_, np.True_
+                holds = known = np.ones(1, bool)
                 for name, sign, limit in conditions:
                     own = self._judged(name, values[name])
                     known = known & pd.notna(own)

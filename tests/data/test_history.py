@@ -108,6 +108,7 @@ def test_a_column_of_extra_wins(tmp_path):
 def eicu_dataset(folder, units, planned=(), **options):
     frames = {
         "patient": pd.DataFrame(units),
+        "hospital": pd.DataFrame({"hospitalid": [1, 2], "region": ["West", None]}),
         "apachePredVar": pd.DataFrame({"patientunitstayid": planned, "electivesurgery": 1}),
         "nurseCharting": pd.DataFrame(
             columns=[
@@ -122,12 +123,14 @@ def eicu_dataset(folder, units, planned=(), **options):
 
 def test_eicu_history(tmp_path):
     def visit(id_, start, end, source, kind, clock):
-        return unit(id_, start, end, unitadmitsource=source, unittype=kind, unitadmittime24=clock)
+        facts = {"unitadmitsource": source, "unittype": kind, "unitadmittime24": clock}
+        return unit(id_, start, end, hospitalid=1, **facts)
 
+    # In the West, these discharges at 13:30 and 13:29 UTC are at 06:00 and 05:59.
     units = [
-        visit(1, 120, 720, "Operating Room", "CTICU", "08:00:00"),
-        visit(2, 720, 1440, "Other ICU", "MICU", "18:00:00"),
-        visit(3, 3000, 4200, "Floor", "Med-Surg ICU", "08:00:00"),
+        visit(1, 120, 720, "Operating Room", "CTICU", "15:30:00"),
+        visit(2, 720, 1440, "Other ICU", "MICU", "01:30:00"),
+        visit(3, 3000, 4200, "Floor", "Med-Surg ICU", "17:29:00"),
     ]
     dataset = eicu_dataset(tmp_path, units, planned=[1], static="history")
     assert list(features(dataset, 1).values()) == [

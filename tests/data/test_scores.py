@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from rra_ray import UserError, prepare
@@ -111,7 +112,9 @@ def test_scores_read_channels_that_were_not_chosen_and_are_no_inputs(build):
     assert (by_stay(dataset, "sofa"), by_stay(dataset, "news2")) == ({1: 4}, {1: 2})
     assert dataset.read().drop_columns(["sofa", "news2"]) == stays
     assert dataset.manifest.columns == before.columns
-    assert "respiration 100%, liver 100%, coma scale 100%." in " ".join(dataset.manifest.notes)
+    assert "respiration 100.0%, liver 100.0%, coma scale 100.0%." in " ".join(
+        dataset.manifest.notes
+    )
     assert (before.format_version, dataset.manifest.format_version) == (1, 2)
     assert "scores" not in before.model_dump()
 
@@ -158,3 +161,10 @@ def test_an_export_keeps_its_own_score_and_is_told_what_the_others_lack(export):
         export.prepare(scores="news2")
     with pytest.raises(UserError, match=r"no clinical score 'news'.*news2"):
         export.prepare(scores="news")
+
+
+def test_sofa_agrees_with_physionets_own_for_the_first_day(real_data, tmp_path):
+    folder = real_data / "physionet2012"
+    dataset = prepare("physionet2012", folder, out=tmp_path / "out", hours=24, scores="sofa")
+    theirs = pd.read_csv(folder / "Outcomes-a.txt", index_col="RecordID")["SOFA"]
+    assert theirs[theirs >= 0].corr(pd.Series(by_stay(dataset, "sofa"))) > 0.9

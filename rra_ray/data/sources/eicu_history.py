@@ -14,6 +14,8 @@ from rra_ray.data.tables.rows import Rows
 
 _STAY = "patientunitstayid"
 PROCEDURE_AREAS = ("operating room", "recovery room", "pacu")
+_BEHIND_UTC = {"northeast": 4.5, "south": 5, "midwest": 5.5, "west": 7.5}
+"""In hours, over the year. A hospital without a region is taken to be in the Midwest."""
 
 
 def eicu_history(folder: Folder) -> dict[str, Recorder | None]:
@@ -45,8 +47,15 @@ def _after_surgery(folder: Folder, stays: pd.DataFrame) -> "pd.Series[bool]":
 
 
 def _night_discharge(folder: Folder, stays: pd.DataFrame) -> "pd.Series[Any]":
-    # The stay may end in another unit, whose row has been merged into this one.
+    """eICU's clock is UTC, and a hospital's region is the only hint of its zone."""
+    rows = folder.open("hospital", ["hospitalid", "region"]).read()
+    zones = dict(
+        zip(rows.ids("hospitalid"), rows.lookup("region", _BEHIND_UTC, np.nan), strict=True)
+    )
+    behind = _column(folder, "patient", "hospitalid", stays, Rows.ids).map(zones)
     entered = _column(folder, "patient", "unitadmittime24", stays, _times_of_day)
+    entered -= pd.to_timedelta(behind.fillna(_BEHIND_UTC["midwest"]), "h")
+    # The stay may end in another unit, whose row has been merged into this one.
     return is_night(entered + (stays["outtime"] - stays["intime"]))
 
 
