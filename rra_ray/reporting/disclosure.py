@@ -1,6 +1,6 @@
 """Which stays a report may count. All its tables answer to one audit, so none undoes another."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -40,9 +40,11 @@ class Counts:
         return self.audit.admit(*(self.numbers[rows[labels == label]] for label in (0, 1)))
 
 
-def audited_counts(sets: Mapping[str, Stays], by_hospital: bool = False) -> dict[str, Counts]:
+def audited_counts(
+    sets: Mapping[str, Stays], by_hospital: bool = False, external: Collection[str] = ()
+) -> dict[str, Counts]:
     """Earlier sets have priority. One whose very size would single out stays is left out."""
-    numbers = _number_stays(sets)
+    numbers = _number_stays(sets, external)
     audit, counts = Audit(int(numbers.max()) + 1), {}
     for name, stays in sets.items():
         own = Counts(stays, audit, np.asarray(numbers[name]))
@@ -93,8 +95,10 @@ def _choose_groups(counts: Counts, by_hospital: bool) -> None:
     split(*sorted(attributes, key=lambda name: (name != "age band", attributes[name].nunique())))
 
 
-def _number_stays(sets: Mapping[str, Stays]) -> "pd.Series[int]":
+def _number_stays(sets: Mapping[str, Stays], external: Collection[str]) -> "pd.Series[int]":
     """By set and row. A stay that is in two sets has one number.
+
+    An `external` set is known to share none with the study's own, however its stays are numbered.
 
     The audit takes low numbers as witnesses first, so members of rare groups, which those groups
     will need, come last.
@@ -105,7 +109,8 @@ def _number_stays(sets: Mapping[str, Stays]) -> "pd.Series[int]":
         for values in groupings(stays.frame).values():
             cells = 2 * pd.factorize(values)[0] + stays.labels
             commonness = np.minimum(commonness, np.bincount(cells)[cells])
-        frames[name] = stays.frame.filter(_IDENTITY).assign(commonness=commonness)
+        identity = stays.frame.filter(_IDENTITY).assign(external=name in external)
+        frames[name] = identity.assign(commonness=commonness)
     every = pd.concat(frames, join="inner")
     order = np.argsort(-every.pop("commonness").to_numpy(), kind="stable")
     numbers = every.iloc[order].groupby(list(every), sort=False, dropna=False).ngroup()

@@ -102,7 +102,8 @@ def gather(study: Study) -> Material:
     # Of two sets that nearly coincide, the study's own is kept.
     ranked = [validation, *sorted(held_out, key=lambda own: own.kind != "test")]
     by_hospital = study.manifest.split_kind == "hospital"
-    counts = audited_counts({own.name: own.stays for own in ranked}, by_hospital)
+    external = [files.name for files in current if files.record.external]
+    counts = audited_counts({own.name: own.stays for own in ranked}, by_hospital, external)
     warnings += [
         f"The {own.title} is left out: it shares so many stays with the other scored sets that "
         f"fewer than {MIN_CELL} could be singled out. rra-ray evaluate prints its results."

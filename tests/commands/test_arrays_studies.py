@@ -20,12 +20,12 @@ from tests.commands.building import LOGISTIC, build_study
 from tests.helpers import TINY, tensors
 
 
-def made_up(out, seed=0, rows=slice(None), hourly=True, **options):
+def made_up(out, seed=0, rows=slice(None), hourly=True, blank=20, **options):
     rng = np.random.default_rng(seed)
     series = rng.normal(size=(400, 12, 3))
     static = pd.DataFrame(rng.normal(size=(400, 4)), columns=list("abcd"))
-    static = static.assign(age=rng.integers(60, 70, 400), ward=rng.choice(["x", "y"], 400))
-    labels = np.where(np.arange(400) < 20, np.nan, static["a"] + rng.normal(size=400) > 0)
+    static = static.assign(ward=rng.choice(["x", "y"], 400))
+    labels = np.where(np.arange(400) < blank, np.nan, static["a"] + rng.normal(size=400) > 0)
     options |= {"static": static[rows], "label_meaning": "made up", "simulated": True}
     return rra_ray.from_arrays(series[rows] if hourly else None, labels[rows], out=out, **options)
 
@@ -84,8 +84,10 @@ def test_every_command_works_without_series(tmp_path, undrawn):
     with pytest.raises(UserError, match="no hourly series"):
         rra_ray.explain(study, traces=tmp_path / "traces.svg")
     rra_ray.evaluate(study)
+    # It has the study's row numbers, and three more labels.
+    rra_ray.evaluate(study, made_up(tmp_path / "other", seed=1, hourly=False, blank=17))
     text = html.unescape(next(study.path.rglob("report.html")).read_text())
     assert "380 stays from the authors' own arrays" in text
     assert "each stay counted as a patient" in text
-    for untrue in ("ICU stays", "filled forward", "scillation", "hours at a time"):
+    for untrue in ("ICU stays", "filled forward", "scillation", "hours at a time", "shares so"):
         assert untrue not in text
