@@ -152,6 +152,7 @@ class MeasurementsTable(Settings):
     stay_id: str | None = None
     patient_id: str | None = None
     time: str
+    reported: str | None = None
     time_unit: _TimeUnit | None = None
     variable: str | None = None
     value: str | None = None

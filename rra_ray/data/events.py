@@ -160,6 +160,8 @@ class _Scan:
             values = self._convert(kept, str(column), item, values)
             self._count_unusual(item, values)
             channel, hold = self._channel[item], self._is_held[item]
+            # In a wide table, a blank is another panel's cell and withdraws nothing.
+            hold &= bool(table.item) | ~np.isnan(values)
             second = time - windows.opens[stay]
             self._grid.add(stay[~hold], channel[~hold], second[~hold], values[~hold])
             if hold.any():

@@ -126,3 +126,48 @@ def test_amounts_never_become_categories(export, cells):
 @pytest.mark.parametrize("cells", [["<65", ">=65"], ["3a", "3b", "4"], ["4 West", "5 West"]])
 def test_bands_and_names_stay_categories(export, cells):
     assert column_of(export, cells).prepare().manifest.static[-1].categories == tuple(cells)
+
+
+def with_reports(export, name, header, rows):
+    (export.folder / name).write_text("\n".join([f"{header},shown", *rows]))
+    time = header.split(",")[1]
+    return export.edit("mapping.yaml", f"time: {time}", f"time: {time}\n    reported: shown")
+
+
+def test_a_result_counts_as_last_reported_by_the_windows_end(export):
+    rows = [
+        "0017,2024-01-16 06:00,CRP,10,2024-01-16 07:00",
+        "0017,2024-01-16 06:00,CRP,20,2024-01-16 09:00",
+        "0017,2024-01-16 06:00,CRP,30,2024-01-17 14:01",
+        "0017,2024-01-17 08:00,CRP,40,",
+        "0017,2024-01-17 13:00,CRP,50,2024-01-17 15:00",
+        "0017,2024-01-17 13:00,GLU,5,2024-01-17 14:00",
+    ]
+    stay = with_reports(export, "labs.csv", "mrn,taken,test,result", rows).stays()["E01"]
+    assert list(filter(None, stay["crp"])) == [20, 40]
+    assert list(filter(None, stay["glucose"])) == [pytest.approx(90, abs=0.1)]
+
+
+def test_a_later_panel_leaves_the_other_columns_of_a_wide_table(export):
+    rows = [
+        "E01,2024-01-16 09:00,80,120,37,2024-01-16 09:10",
+        "E01,2024-01-16 09:00,,,38,2024-01-16 11:00",
+    ]
+    header = "encounter,charted,pulse,systolic,temp"
+    stay = with_reports(export, "vitals.csv", header, rows).stays()["E01"]
+    assert [list(filter(None, stay[own])) for own in ("heart_rate", "temperature")] == [[80], [38]]
+
+
+@pytest.mark.parametrize(
+    ("column", "taken", "shown"), [("taken", "00:00", "09:00"), ("shown", "06:00", "00:00")]
+)
+def test_neither_time_of_a_result_may_be_a_mere_date(export, column, taken, shown):
+    stays = [("0017", "01-16"), ("0017", "01-17"), ("0017", "01-29"), ("0042", "02-04")]
+    stays += [("0108", "02-21"), ("0233", "03-15"), ("0356", "05-07")]
+    rows = [
+        f"{mrn},2024-{day} {taken},{test},5,2024-{day} {shown}"
+        for mrn, day in stays
+        for test in ("GLU", "CRP")
+    ]
+    with pytest.raises(UserError, match=f"{column} has no time of day"):
+        with_reports(export, "labs.csv", "mrn,taken,test,result", rows).prepare()

@@ -56,7 +56,7 @@ def event_tables(
                 raise UserError(f"{path}: {item.name!r} of {table.file} is mapped twice.")
         if not items:
             continue
-        columns = [table.stay_id, table.patient_id, table.time, table.unit]
+        columns = [table.stay_id, table.patient_id, table.time, table.reported, table.unit]
         columns += [table.variable, table.value] if table.variable else [i.name for i in items]
         file = locate_table(table.file, "measurements", path.parent)
         tables.append(
@@ -69,6 +69,8 @@ def event_tables(
                 item=table.variable,
                 value=table.value,
                 unit=table.unit,
+                recorded=table.reported,
+                revised=bool(table.reported),
                 minutes_from_entry=MINUTES_IN[table.time_unit] if table.time_unit else 0,
                 drop_text_values=table.drop_text_values,
             )
@@ -111,9 +113,9 @@ def review(
             raise UserError(
                 f"No row of {path} has a reading, a time and an id that the stays have."
             )
-        if found.table.file.reading.times.only_midnights:
+        for column in found.table.file.reading.times.only_midnights:
             raise UserError(
-                f"{path}: {found.table.time} has no time of day, since every time in it is "
+                f"{path}: {column} has no time of day, since every time in it is "
                 "midnight. A reading would seem known before it was made; export the times too."
             )
         if found.unplaced:

@@ -125,7 +125,7 @@ class Rows:
         return values
 
     def times(self, column: str) -> Times:
-        return self.parse(column, self.reading.times.instants)
+        return self.parse(column, lambda text: self.reading.times.instants(text, column))
 
     def dates(self, column: str) -> Times:
         return self.parse(column, self.reading.times.dates)

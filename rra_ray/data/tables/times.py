@@ -73,11 +73,12 @@ class TimeParser:
         self._timezone = timezone
         self.zoned: set[bool] = set()
         """Whether times with, and times without, a known zone have been read."""
-        self._midnights: set[np.datetime64] | None = set()
+        self._midnights: dict[str, set[np.datetime64] | None] = {}
 
     @property
-    def only_midnights(self) -> bool:
-        return len(self._midnights or ()) >= FEWEST_MIDNIGHTS
+    def only_midnights(self) -> list[str]:
+        """The columns whose `instants` are mere dates."""
+        return [own for own, days in self._midnights.items() if len(days or ()) >= FEWEST_MIDNIGHTS]
 
     def at_midnight(self, text: pa.StringArray) -> NDArray[np.bool_]:
         return _at_midnight(self._parse(text)[0])
@@ -90,7 +91,7 @@ class TimeParser:
         short = read_stated(text, [own for own in self._formats if "%y" in own])[0]
         return np.asarray(~np.isnan(short) | ~np.array(pc.match_substring_regex(text, r"\d{4}")))
 
-    def instants(self, text: pa.StringArray) -> Times:
+    def instants(self, text: pa.StringArray, column: str = "") -> Times:
         """In UTC where the zone is known, else as written."""
         written, offset = self._parse(text)
         written = without_placeholders(written)
@@ -99,9 +100,9 @@ class TimeParser:
         has_clock = np.array(pc.match_substring(text, ":"))
         if not has_clock.any() and np.isnan(read_stated(text, timed)[0]).all():
             refuse_first(known, "has no time of day")
-        if self._midnights is not None:
+        if (days := self._midnights.get(column, set())) is not None:
             dated = written[known]
-            self._midnights = self._midnights | set(dated) if _at_midnight(dated).all() else None
+            self._midnights[column] = days | set(dated) if _at_midnight(dated).all() else None
         zoned = ~np.isnan(offset)
         instants: Times = written - np.nan_to_num(offset).astype("timedelta64[s]")
         if self._timezone:
