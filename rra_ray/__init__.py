@@ -8,8 +8,10 @@ from rra_ray.errors import UserError
 if TYPE_CHECKING:
     from rra_ray.commands.evaluate import evaluate as evaluate
     from rra_ray.commands.explain import explain as explain
+    from rra_ray.commands.load_model import load_model as load_model
     from rra_ray.commands.predict import predict as predict
     from rra_ray.commands.report import report as report
+    from rra_ray.commands.status import status as status
     from rra_ray.commands.tune import dry_run as dry_run
     from rra_ray.commands.tune import tune as tune
     from rra_ray.data.arrays.prepare import from_arrays as from_arrays
@@ -27,6 +29,8 @@ _HOMES = {
     "explain": "rra_ray.commands.explain",
     "report": "rra_ray.commands.report",
     "predict": "rra_ray.commands.predict",
+    "load_model": "rra_ray.commands.load_model",
+    "status": "rra_ray.commands.status",
     "dry_run": "rra_ray.commands.tune",
     "Study": "rra_ray.study.study",
 }

@@ -1,7 +1,7 @@
 """A study's stored risks, lined up for comparison: one `Findings` for each kind of evidence."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -14,6 +14,7 @@ from rra_ray.data.features import Array
 from rra_ray.data.folds import INDEX_COLUMNS
 from rra_ray.errors import UserError
 from rra_ray.parquet import read_parquet
+from rra_ray.shown import Shown
 from rra_ray.stats.comparison import Comparison, compare
 from rra_ray.stats.evidence import Evidence, Fit, Stays
 from rra_ray.stats.metrics import Ranking, metrics
@@ -30,17 +31,17 @@ Arms = Mapping[str, Sequence[Run]]
 
 
 @dataclass(frozen=True)
-class Findings:
+class Findings(Shown):
     study: Study
     name: str
     """Safe in a file name."""
     kind: Kind
     title: str
-    evidence: Evidence
+    evidence: Evidence = field(repr=False)
     """The variants, best validation score first, then any outside scores."""
-    runs: Arms
+    runs: Arms = field(repr=False)
     """For each variant, the runs whose folds are its fits."""
-    final: Evidence | None = None
+    final: Evidence | None = field(default=None, repr=False)
     """The final model's risks, then any outside scores."""
     caveats: Sequence[str] = ()
 

@@ -1,5 +1,6 @@
 """Outside risks, such as a clinical score, from a user's table."""
 
+import re
 from collections.abc import Collection
 from pathlib import Path
 
@@ -12,7 +13,9 @@ from rra_ray.data.tables.header import column_key
 from rra_ray.data.tables.ids import Ids
 from rra_ray.errors import UserError
 
-_NOT_SCORES = {"", "stayid", "patientid", "label", "labelname", "split", "flagged", "outcome"}
+_NOT_SCORES = re.compile(
+    r"|stayid|patientid|label|labelname|split|flagged|outcome|(reason|direction|effect)\d+"
+)
 _NAMELESS = {"risk", "score"}
 
 
@@ -21,7 +24,7 @@ def read_scores(
 ) -> pd.DataFrame:
     """A column a score, indexed by the `known` stay ids. Every `needed` stay must have each."""
     header = TableFile(path, ["stay_id"]).header.names
-    columns = [name for name in header if column_key(name) not in _NOT_SCORES]
+    columns = [name for name in header if not _NOT_SCORES.fullmatch(column_key(name))]
     if not columns:
         raise UserError(f"{path} needs a column of scores beside stay_id.")
     rows = TableFile(path, ["stay_id", *columns]).read()

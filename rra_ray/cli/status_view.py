@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from rra_ray.cli.tune_view import duration, plain_console, shell_word, trust_flag
+from rra_ray.cli.tune_view import plain_console, shell_word, trust_flag
+from rra_ray.commands.progress import duration
 from rra_ray.study.overview import Overview
 from rra_ray.study.summary import outcome_words
 

@@ -1,11 +1,12 @@
 """`rra-ray tune`."""
 
+import os
 from typing import Any
 
 import click
 from click.shell_completion import CompletionItem
 
-from rra_ray.cli.options import given
+from rra_ray.cli.options import given, trust_code_option
 from rra_ray.config.bundled import bundled_spaces
 
 _EXAMPLES = f"""Bundled spaces: {", ".join(bundled_spaces())}.
@@ -15,6 +16,7 @@ Examples:
   rra-ray tune fusion                  # a demo on simulated stays
   rra-ray tune search_spaces/fusion.yaml --data p12
   rra-ray tune fusion --data p12 --set trials=4 --set train.max_epochs=20
+  rra-ray tune runs/fusion-1a2b3c4d    # continue that study
 """
 
 
@@ -26,7 +28,7 @@ def _complete_space(context: click.Context, _: click.Parameter, start: str) -> l
 
 @click.command(epilog=_EXAMPLES)
 @click.argument("space", type=click.Path(), shell_complete=_complete_space)
-@click.option("--data", type=click.Path(), envvar="RRA_DATA", help="A prepared dataset.")
+@click.option("--data", type=click.Path(), help="A prepared dataset.  [default: $RRA_DATA]")
 @click.option("--out", type=click.Path(), help="The study folder.  [default: runs/NAME-HASH]")
 @click.option(
     "--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Override a setting."
@@ -47,26 +49,29 @@ def _complete_space(context: click.Context, _: click.Parameter, start: str) -> l
     help="A Ray cluster's HOST:PORT, or local.  [default: yours on this machine, else local]",
 )
 @click.option("--dry-run", is_flag=True, help="Print the trials, placement and time, and stop.")
+@trust_code_option
 def tune(
     space: str, data: str | None, assignments: tuple[str, ...], dry_run: bool, **options: Any
 ) -> None:
     """Run a search, or continue an interrupted one.
 
     SPACE is a YAML file or the name of a bundled one. Without --data (or RRA_DATA) this is a short
-    demo on simulated stays.
+    demo on simulated stays. A study's folder in place of SPACE continues or mends that study.
     """
-    from rra_ray.config.space_file import load_space, parse_overrides
+    from rra_ray.config.space_file import load_space, names_a_study, parse_overrides
 
     overrides = parse_overrides(assignments)
-    # A bad file is refused here, before the slow imports.
-    load_space(space, overrides, demo=not data)
+    demo = not (names_a_study(space) or data or os.environ.get("RRA_DATA"))
+    if not names_a_study(space):
+        # A bad file is refused here, before the slow imports.
+        load_space(space, overrides, demo=demo)
 
     from rra_ray.cli.tune_view import live_progress, show_preview, show_results
     from rra_ray.commands import tune as search
     from rra_ray.study.study import Study
 
     try:
-        with live_progress(demo=not data) as progress:
+        with live_progress(demo=demo) as progress:
             run = search.dry_run if dry_run else search.tune
             result = run(space, data, overrides=overrides, progress=progress, **given(options))
     except search.Incomplete as error:

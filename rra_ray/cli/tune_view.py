@@ -16,6 +16,7 @@ from rich.progress import BarColumn, Progress, SpinnerColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
 
+from rra_ray.commands.progress import Narrator, duration
 from rra_ray.config.objective import Objective
 from rra_ray.search.request import Preview
 from rra_ray.storage import Location
@@ -53,43 +54,10 @@ def trust_flag(study: Study) -> str:
     return " --trust-code" * any(own.model.import_paths for _, own in study.space.extremes())
 
 
-class _Narrator:
-    """Puts a status into words, timing each stage from its first completed epoch."""
-
-    def __init__(self) -> None:
-        self.stage = ""
-        self._first: tuple[float, int] | None = None
-        self._latest = (0.0, 0)
-
-    def words(self, status: Status) -> str:
-        now = (time.monotonic(), status.epochs)
-        if status.stage != self.stage:
-            self.stage, self._first, self._latest = status.stage, None, now
-        elif status.epochs > self._latest[1]:
-            self._first, self._latest = self._first or now, now
-        parts = [f"{count} {name}" for name, count in sorted(status.trials.items())]
-        if status.best:
-            parts.append(f"best {status.best}")
-        if status.stalled:
-            name, seconds = status.stalled
-            parts.append(f"{name} seems to have stalled: no epoch for {duration(seconds)}")
-        elif status.expected_epochs and self._first and self._latest != self._first:
-            pace = (self._latest[0] - self._first[0]) / (self._latest[1] - self._first[1])
-            left = max(status.longest_seconds, pace * (status.expected_epochs - status.epochs))
-            parts.append(f"about {duration(left)} left")
-        return ", ".join(parts)
-
-
-def duration(seconds: float) -> str:
-    if seconds < 90:
-        return f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
-
-
 @contextmanager
 def live_progress(*, demo: bool) -> Iterator[Callable[[Status], None]]:
     """A live view on a terminal; elsewhere a line for each stage and one every half minute."""
-    console, narrator = plain_console(stderr=True), _Narrator()
+    console, narrator = plain_console(stderr=True), Narrator()
     if demo:
         console.print("No --data given: this is a demo on SIMULATED stays.")
     bar = Progress(SpinnerColumn(), "{task.description}", BarColumn(), TimeElapsedColumn())

@@ -10,10 +10,8 @@ DatasetLike = Dataset | str | Location
 
 def open_study(study: StudyLike, *, trust_code: bool = False) -> Study:
     """Always afresh, since an opened study keeps what it has read."""
-    if isinstance(study, Study):
-        return Study(study.path, trust_code=trust_code or study.trust_code)
     return Study(study, trust_code=trust_code)
 
 
 def open_dataset(dataset: DatasetLike) -> Dataset:
-    return dataset if isinstance(dataset, Dataset) else Dataset(str(dataset))
+    return dataset if isinstance(dataset, Dataset) else Dataset(dataset)

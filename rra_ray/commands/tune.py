@@ -1,38 +1,30 @@
 """`tune`: from a search space and a dataset to a study."""
 
-import os
-import sys
-import tempfile
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from importlib import import_module
-from pathlib import Path
 from threading import Thread
-from typing import Any, TypedDict, Unpack
+from typing import Unpack
 
 from rra_ray.analysis.damaged_results import set_aside_damaged
+from rra_ray.commands.opening import DatasetLike, StudyLike
+from rra_ray.commands.progress import notebook_progress
+from rra_ray.commands.tune_arguments import Options, checked_request
 from rra_ray.commands.updating import updating_folder
-from rra_ray.config.own_files import own_file_hashes, watch_code_vectors
-from rra_ray.config.space import SearchSpace
-from rra_ray.config.space_file import LoadedSpace, load_space
-from rra_ray.data.dataset import Dataset
-from rra_ray.data.features import select_columns
-from rra_ray.data.folds import FoldPlan, StayIndex, read_index
-from rra_ray.errors import UserError, nearest
-from rra_ray.search.address import resolve_address
+from rra_ray.config.own_files import watch_code_vectors
+from rra_ray.config.space_file import SpaceLike
+from rra_ray.errors import UserError
 from rra_ray.search.driver_process import run_driver
 from rra_ray.search.request import Preview, Request
-from rra_ray.storage import locate
 from rra_ray.study import final_model, identity
 from rra_ray.study.events import refresh_events
 from rra_ray.study.lock import CheckLock
 from rra_ray.study.plan import Status, next_runs
 from rra_ray.study.repair import reopen_damaged
-from rra_ray.study.study import Study, StudyFile
+from rra_ray.study.reuse import plan_reuse
+from rra_ray.study.study import Study
 from rra_ray.study.tables import write_tables
-
-TRIALS_PER_GPU = 2
 
 
 class Incomplete(UserError):
@@ -43,26 +35,22 @@ class Incomplete(UserError):
         self.study = study
 
 
-class Options(TypedDict, total=False):
-    """The options of `rra-ray tune`; `overrides` holds what `--set` would give."""
+def tune(
+    space: SpaceLike | StudyLike, data: DatasetLike | None = None, **options: Unpack[Options]
+) -> Study:
+    """Run or continue a search. Without `data` or $RRA_DATA, run its demo on simulated stays.
 
-    out: str | Path | None
-    overrides: Mapping[str, Any] | None
-    workers_per_trial: int
-    trials_per_gpu: int
-    address: str | None
-    progress: Callable[[Status], None]
-
-
-def tune(space: str | Path, data: str | Path | None = None, **options: Unpack[Options]) -> Study:
-    """Run or continue a search. Without `data` or $RRA_DATA, run its demo on simulated stays."""
-    progress = options.get("progress", _ignore)
-    with _checked_request(space, data, options) as (request, dataset, record):
+    `space` is a dict, a YAML file or a bundled name, or a study to continue on its own data.
+    """
+    with checked_request(space, data, options) as (request, record), _shown(options) as progress:
         path = request.study
         identity.claim_folder(path)
         with updating_folder(path, trust_code=True) as update:
             identity.check_same_study(path, record)
-            identity.write_study(path, record, dataset)
+            reuse = plan_reuse(path, record, request.import_folders)
+            reuse.set_aside()
+            identity.write_study(path, record, request.dataset).vouch()
+            reuse.borrow()
             reopen_damaged(path)
             refresh_events(Study(path))
             _search(request, progress, update.check_lock)
@@ -73,69 +61,21 @@ def tune(space: str | Path, data: str | Path | None = None, **options: Unpack[Op
 
 
 def dry_run(
-    space: str | Path, data: str | Path | None = None, **options: Unpack[Options]
+    space: SpaceLike | StudyLike, data: DatasetLike | None = None, **options: Unpack[Options]
 ) -> Preview:
     """What `tune` would do with the same arguments. Nothing is written."""
-    with _checked_request(space, data, options) as (request, _, record):
+    with checked_request(space, data, options) as (request, record), _shown(options) as progress:
         identity.check_same_study(request.study, record)
-        progress = options.get("progress", _ignore)
-        preview: Preview = run_driver(replace(request, dry_run=True), progress, lambda: None)
+        recorded = plan_reuse(request.study, record, request.import_folders).runs()
+        request = replace(request, dry_run=True, recorded=recorded)
+        preview: Preview = run_driver(request, progress, lambda: None)
     return preview
 
 
-def _ignore(status: Status) -> None:
-    pass
-
-
-@contextmanager
-def _checked_request(
-    space: str | Path, data: str | Path | None, options: Options
-) -> Iterator[tuple[Request, Dataset, StudyFile]]:
-    for name in options.keys() - Options.__annotations__.keys():
-        raise UserError(f"There is no option {name!r}. {nearest(name, Options.__annotations__)}")
-    workers = options.get("workers_per_trial", 1)
-    trials_per_gpu = options.get("trials_per_gpu", TRIALS_PER_GPU)
-    if min(workers, trials_per_gpu) < 1:
-        raise UserError("workers_per_trial and trials_per_gpu must be at least 1.")
-    data = data or os.environ.get("RRA_DATA") or None
-    loaded = load_space(space, options.get("overrides"), demo=data is None)
-    with _open_data(data, loaded) as dataset:
-        _check_fit(loaded.space, dataset)
-        folders = (*sys.path, str(loaded.file.parent), str(Path.cwd()))
-        own_files = own_file_hashes(loaded.space, folders)
-        record = identity.describe_study(loaded.space, dataset, own_files, demo=data is None)
-        out = options.get("out")
-        request = Request(
-            space=loaded.space,
-            dataset=dataset,
-            study=locate(out) if out else identity.default_location(record),
-            address=resolve_address(options.get("address")),
-            workers_per_trial=workers,
-            trials_per_gpu=trials_per_gpu,
-            import_folders=folders,
-        )
-        yield request, dataset, record
-
-
-@contextmanager
-def _open_data(data: str | Path | None, loaded: LoadedSpace) -> Iterator[Dataset]:
-    if data:
-        yield Dataset(data)
-        return
-    from rra_ray.data.prepare import prepare
-
-    with tempfile.TemporaryDirectory() as folder:
-        yield prepare("simulated", out=Path(folder) / "demo", stays=loaded.demo_stays)
-
-
-def _check_fit(space: SearchSpace, dataset: Dataset) -> None:
-    for inputs in {settings.inputs for _, settings in space.extremes()}:
-        select_columns(dataset.manifest.columns, inputs)
-    stay_index = StayIndex(read_index(dataset))
-    least = min(settings.train.fraction for _, settings in space.extremes())
-    for outer_fold in (None, *range(space.outer_folds or 0)):
-        plan = FoldPlan(space.folds, space.seed, space.outer_folds, outer_fold)
-        stay_index.thinned(plan, least, space.seed)
+def _shown(options: Options) -> AbstractContextManager[Callable[[Status], None]]:
+    if "progress" in options:
+        return nullcontext(options["progress"] or (lambda status: None))
+    return notebook_progress()
 
 
 def _search(request: Request, progress: Callable[[Status], None], check_lock: CheckLock) -> None:

@@ -2,6 +2,8 @@
 
 import ast
 import hashlib
+import importlib
+import sys
 import sysconfig
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -9,16 +11,29 @@ from importlib.util import resolve_name
 from itertools import filterfalse
 from pathlib import Path
 
+import psutil
+
+from rra_ray.config.model import ModelSettings
 from rra_ray.config.space import SearchSpace
 from rra_ray.errors import UserError
 
+_IMPORTED: dict[str, str] = {}
+"""The hash of each own module when this process last scored with it."""
 
-def own_file_hashes(space: SearchSpace, import_folders: Sequence[str]) -> dict[str, str]:
+
+def import_paths(space: SearchSpace, variant: str | None = None) -> list[str]:
+    paths = (path for model in _models(space, variant) for path in model.import_paths)
+    return list(dict.fromkeys(paths))
+
+
+def own_file_hashes(
+    space: SearchSpace, import_folders: Sequence[str], variant: str | None = None
+) -> dict[str, str]:
     """By module name or path. Nothing is imported; a missing file is reported when it is used."""
-    models = {settings.model for _, settings in space.extremes()}
+    models = _models(space, variant)
     vectors = {path: Path(path) for model in models if (path := model.code_embeddings)}
     modules = _imported(
-        (path for model in models for path in model.import_paths),
+        import_paths(space, variant),
         lambda module: next(filterfalse(is_installed, _sources(module, import_folders)), None),
     )
     return {
@@ -45,14 +60,19 @@ def watch_code_vectors(space: SearchSpace) -> Callable[[], None]:
 def changed_modules(
     import_paths: Iterable[str], recorded: Mapping[str, str], import_folders: Sequence[str]
 ) -> list[str]:
-    """Of the recorded modules that a model imports, even if they have since been installed."""
-
-    def source_of(module: str) -> Path | None:
-        found = _sources(module, import_folders) if module in recorded else ()
-        return min(found, key=is_installed, default=None)
-
-    modules = _imported(import_paths, source_of)
+    modules = _recorded(import_paths, recorded, import_folders)
     return sorted(name for name, file in modules.items() if _hash(file) != recorded[name])
+
+
+def reload_edited(import_paths: Iterable[str], recorded: Mapping[str, str]) -> None:
+    """A notebook may hold a module as it was before the edit with which the workers trained."""
+    started, stale = psutil.Process().create_time() - 1, False
+    for name, file in _recorded(import_paths, recorded, sys.path).items():
+        known = _IMPORTED.get(name)
+        edited = known != recorded[name] if known else file.stat().st_mtime > started
+        if name in sys.modules and (stale := stale or edited):
+            importlib.reload(sys.modules[name])
+        _IMPORTED[name] = recorded[name]
 
 
 def is_installed(path: Path) -> bool:
@@ -66,16 +86,38 @@ def _hash(file: Path) -> str:
     return hashlib.sha256(file.read_bytes()).hexdigest()
 
 
+def _models(space: SearchSpace, variant: str | None) -> list[ModelSettings]:
+    return [settings.model for own, settings in space.extremes() if variant in (None, own)]
+
+
+def _recorded(
+    import_paths: Iterable[str], recorded: Mapping[str, str], import_folders: Sequence[str]
+) -> dict[str, Path]:
+    """The recorded modules that a model imports, even if they have since been installed."""
+
+    def source_of(module: str) -> Path | None:
+        found = _sources(module, import_folders) if module in recorded else ()
+        return min(found, key=is_installed, default=None)
+
+    return _imported(import_paths, source_of)
+
+
 def _imported(
     import_paths: Iterable[str], source_of: Callable[[str], Path | None]
 ) -> dict[str, Path]:
+    """Each module after those that it imports."""
     files: dict[str, Path] = {}
-    pending = [path.partition(":")[0] for path in import_paths]
-    while pending:
-        module = pending.pop()
-        if module not in files and (source := source_of(module)):
-            files[module] = source
-            pending += _imports(module, source)
+    seen: set[str] = set()
+
+    def visit(modules: Iterable[str]) -> None:
+        for module in modules:
+            if module not in seen:
+                seen.add(module)
+                if source := source_of(module):
+                    visit(_imports(module, source))
+                    files[module] = source
+
+    visit(path.partition(":")[0] for path in import_paths)
     return files
 
 

@@ -1,4 +1,4 @@
-"""From a search-space file and `--set` overrides to a checked SearchSpace."""
+"""From a search-space file or dict and `--set` overrides to a checked SearchSpace."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -7,11 +7,13 @@ from typing import Any
 
 from rra_ray.config.base import flatten, replaced
 from rra_ray.config.bundled import bundled_spaces
+from rra_ray.config.own_classes import as_settings
 from rra_ray.config.space import SETTING_KEYS, SearchSpace, Variant
 from rra_ray.config.train import TrialSettings
 from rra_ray.config.yaml_file import parse_yaml, read_yaml
 from rra_ray.errors import UserError, nearest
 
+SpaceLike = str | Path | Mapping[str, Any] | SearchSpace
 _DEMO_STAYS = 800
 _SECTIONS = (*TrialSettings.model_fields, "variants", "search")
 
@@ -19,7 +21,8 @@ _SECTIONS = (*TrialSettings.model_fields, "variants", "search")
 @dataclass(frozen=True)
 class LoadedSpace:
     space: SearchSpace
-    file: Path
+    folder: Path
+    """Where the modules that it names may lie."""
     demo_stays: int
 
 
@@ -38,14 +41,17 @@ def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
 
 
 def load_space(
-    source: str | Path, overrides: Mapping[str, Any] | None = None, *, demo: bool = False
+    source: SpaceLike, overrides: Mapping[str, Any] | None = None, *, demo: bool = False
 ) -> LoadedSpace:
-    file = _find(source)
-    values = {"name": file.stem} | read_yaml(file)
+    if isinstance(source, str | Path):
+        file, origin = _find(source), str(source)
+        values, folder = {"name": file.stem} | read_yaml(file), file.absolute().parent
+    else:
+        values, folder, origin = _from_python(source), Path.cwd(), "The search space"
     demo_overrides = values.pop("demo", None) or {}
     if not isinstance(demo_overrides, dict):
-        raise UserError(f"{file}: demo must hold `key: value` overrides.")
-    overrides = dict(overrides or {})
+        raise UserError(f"{origin}: demo must hold `key: value` overrides.")
+    overrides = as_settings(overrides or {})
     stays = overrides.pop("demo.stays", demo_overrides.pop("stays", _DEMO_STAYS))
     if type(stays) is not int or stays < 1:
         raise UserError(f"demo.stays is {stays!r}; it must be a positive whole number.")
@@ -53,10 +59,34 @@ def load_space(
         values = _override(values, key, value)
     # Commenting out a section's every line leaves its bare heading.
     values = {key: v for key, v in values.items() if v is not None or key not in _SECTIONS}
-    space = SearchSpace.parse(values, str(source))
+    space = SearchSpace.parse(values, origin)
     _check_effect(space, overrides)
     list(space.extremes())
-    return LoadedSpace(space, file.absolute(), stays)
+    return LoadedSpace(space, folder, stays)
+
+
+def names_a_study(source: object) -> bool:
+    """A folder or a URL. One that is called like a bundled space needs `./` before it."""
+    if isinstance(source, str) and (not source or source in bundled_spaces()):
+        return False
+    return isinstance(source, str | Path) and (
+        "://" in str(source) or Path(source).expanduser().is_dir()
+    )
+
+
+def _from_python(source: object) -> dict[str, Any]:
+    if isinstance(source, SearchSpace):
+        return source.model_dump(mode="json")
+    if not isinstance(source, Mapping):
+        raise UserError(
+            "A search space is a dict, a YAML file, a bundled name or a study, "
+            f"not a {type(source).__name__}."
+        )
+    values: dict[str, Any] = {"name": "search"} | as_settings(source)
+    for key in [key for key in values if "." in str(key)]:
+        value = values.pop(key)
+        values = replaced(values, _path(key, _section(values, "variants")), value)
+    return values
 
 
 def _find(source: str | Path) -> Path:

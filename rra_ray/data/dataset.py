@@ -12,17 +12,20 @@ import pyarrow.compute as pc
 from rra_ray.data.manifest import FORMAT_VERSION, Manifest
 from rra_ray.errors import UserError
 from rra_ray.parquet import open_parquet
+from rra_ray.shown import Shown
 from rra_ray.storage import Location, check_format, files_under, locate, write_atomically
 
 Split = Literal["development", "test"]
 _REMEDY = "Copy the dataset again, or make it with `rra-ray prepare` in an empty folder."
 
 
-class Dataset:
+class Dataset(Shown):
     """Gives only the stays that its `manifest` describes, even if the folder is prepared again."""
 
-    def __init__(self, path: str | Location, *, remedy: str = _REMEDY) -> None:
-        self.path, self._remedy = locate(path), remedy
+    def __init__(self, path: "str | Location | Dataset", *, remedy: str = _REMEDY) -> None:
+        path = path.path if isinstance(path, Dataset) else path
+        self.path: Location = locate(path)
+        self._remedy = remedy
         self._manifest_file = file = self._own(self.path / "manifest.json")
         try:
             self._opened = file.read_bytes()

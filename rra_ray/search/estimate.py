@@ -13,10 +13,8 @@ from rra_ray.data.dataset import Dataset
 from rra_ray.data.folds import INDEX_COLUMNS, FoldPlan, StayIndex
 from rra_ray.search.placement import Node, Placement
 from rra_ray.search.request import Preview, Request
-from rra_ray.study.layout import Layout
 from rra_ray.study.plan import next_runs
 from rra_ray.study.run import Run
-from rra_ray.study.study import Study
 from rra_ray.training.distributed import DistContext, Shard
 from rra_ray.training.job import Job, RunFolder
 from rra_ray.training.lockstep import Lockstep
@@ -27,8 +25,7 @@ _TIMED_TRIALS = 6
 
 def preview(request: Request, placement: Placement, nodes: list[Node]) -> Preview:
     space, dataset = request.space, request.dataset
-    recorded = Study(request.study).runs if Layout(request.study).study_file.exists() else {}
-    runs = next_runs(space, recorded)
+    runs = next_runs(space, request.recorded)
     for run in runs:
         run.searched = run.searched or space.sample(run.variant, run.index)
     device = torch.device("cuda" if placement.gpu_share and torch.cuda.is_available() else "cpu")

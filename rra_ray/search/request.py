@@ -1,9 +1,11 @@
 """What `tune` hands to the driver process, and what a dry run hands back."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from rra_ray.config.space import SearchSpace
 from rra_ray.data.dataset import Dataset
+from rra_ray.shown import Shown
 from rra_ray.storage import Location
 from rra_ray.study.layout import Layout
 from rra_ray.study.run import Run
@@ -21,6 +23,8 @@ class Request:
     import_folders: tuple[str, ...]
     """Where the user's own models are looked for."""
     dry_run: bool = False
+    recorded: Mapping[str, Run] = field(default_factory=dict)
+    """For a dry run, the runs that need no training anew."""
 
     @property
     def advice(self) -> str:
@@ -31,7 +35,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Preview:
+class Preview(Shown):
     study: Location
     runs: list[Run]
     """Those still to do. Under TPE, later trials' settings depend on results and will differ."""

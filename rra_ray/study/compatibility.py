@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from rra_ray.config.train import InputSettings
+from rra_ray.data.arrays.stays import ArrayStays
 from rra_ray.data.dataset import Dataset
 from rra_ray.data.features import select_columns
 from rra_ray.data.manifest import Manifest
@@ -22,14 +23,14 @@ from rra_ray.errors import UserError
 def check_compatible(own: Manifest, other: Dataset, inputs: Iterable[InputSettings]) -> list[str]:
     """Refuses what would make the risks meaningless, and returns caveats for the rest."""
     theirs = other.manifest
-    read = [select_columns(own.columns, one) for one in inputs]
-    channels = list(dict.fromkeys(channel for columns in read for channel in columns.channels))
-    static = list(dict.fromkeys(feature for columns in read for feature in columns.static))
-    faults, caveats = _review_static(static, other)
+    channels, static, reads_codes = _read_by(own, inputs)
+    present = {*theirs.subgroups, *(feature.name for feature in theirs.static)}
+    columns = other.read(columns=[feature.name for feature in static if feature.name in present])
+    faults, caveats = _review_static(static, columns)
     faults += _channel_faults(channels, theirs)
     if channels and theirs.hours != own.hours:
         faults.append(f"it has {theirs.hours} hours a stay, not {own.hours} (see --hours)")
-    if any(columns.codes for columns in read) and not set(own.codes) & set(theirs.codes):
+    if reads_codes and not set(own.codes) & set(theirs.codes):
         faults.append("it has none of the diagnosis codes that the model reads")
     if faults:
         raise UserError(
@@ -57,6 +58,37 @@ def check_compatible(own: Manifest, other: Dataset, inputs: Iterable[InputSettin
     return caveats
 
 
+class ArrayCheck:
+    """The like of `check_compatible` for stays in memory, which may be a single one."""
+
+    def __init__(self, own: Manifest, inputs: Iterable[InputSettings]) -> None:
+        self._hours = own.hours
+        self._channels, self._static, self._reads_codes = _read_by(own, inputs)
+
+    def __call__(self, given: ArrayStays, stays: pa.Table) -> list[str]:
+        columns = stays.select([*given.static, *given.subgroups])
+        blank = {name for name in columns.column_names if columns[name].null_count == len(stays)}
+        faults, caveats = _review_static([f for f in self._static if f.name not in blank], columns)
+        if self._static and not {own.name for own in self._static} & set(columns.column_names):
+            faults.append(f"static lacks {', '.join(own.name for own in self._static)}")
+        if missing := [own.name for own in self._channels if own.name not in given.units]:
+            faults.append(f"series lacks the channels {', '.join(missing)}")
+        elif self._channels and (hours := given.series_NTC.shape[1]) != self._hours:
+            faults.append(f"series has {hours} hours a stay, not {self._hours}")
+        for channel in (own for own in self._channels if own.name in given.units):
+            if (unit := given.units[channel.name]) and unit != channel.unit:
+                faults.append(f"its {channel.name} is in {unit!r}, not {channel.unit!r}")
+            elif channel.levels:
+                values = np.asarray(pc.list_flatten(stays[channel.name]))
+                if not np.isin(values[~np.isnan(values)], np.array(channel.levels, "f")).all():
+                    faults.append(f"its {channel.name} is not one of {list(channel.levels)}")
+        if self._reads_codes and "codes" not in stays.column_names:
+            faults.append("codes is missing")
+        if faults:
+            raise UserError(f"The study's model cannot read this input: {'; '.join(faults)}.")
+        return caveats
+
+
 def with_static_columns(stays: pa.Table, own: Manifest) -> pa.Table:
     """Each static feature in the type and spelling of `own`; unknown if the stays lack it."""
     for feature in own.static:
@@ -75,6 +107,16 @@ def window(manifest: Manifest) -> str:
     return str(manifest.recipe.get("cohort", {}).get("window", default))
 
 
+def _read_by(
+    own: Manifest, inputs: Iterable[InputSettings]
+) -> tuple[list[Channel], list[StaticFeature], bool]:
+    """What any of the models reads: channels, static features, and whether codes."""
+    read = [select_columns(own.columns, one) for one in inputs]
+    channels = list(dict.fromkeys(channel for columns in read for channel in columns.channels))
+    static = list(dict.fromkeys(feature for columns in read for feature in columns.static))
+    return channels, static, any(columns.codes for columns in read)
+
+
 def _channel_faults(channels: list[Channel], theirs: Manifest) -> list[str]:
     found = {channel.name: channel for channel in theirs.channels}
     missing = [channel.name for channel in channels if channel.name not in found]
@@ -88,10 +130,9 @@ def _channel_faults(channels: list[Channel], theirs: Manifest) -> list[str]:
     return faults
 
 
-def _review_static(static: list[StaticFeature], other: Dataset) -> tuple[list[str], list[str]]:
+def _review_static(static: list[StaticFeature], columns: pa.Table) -> tuple[list[str], list[str]]:
     """Faults and caveats."""
-    theirs = other.manifest
-    present = {*theirs.subgroups, *(feature.name for feature in theirs.static)}
+    present = set(columns.column_names)
     faults = []
     caveats = [
         f"This dataset has no {feature.name}; it is unknown for every stay."
@@ -99,7 +140,7 @@ def _review_static(static: list[StaticFeature], other: Dataset) -> tuple[list[st
         if feature.name not in present
     ]
     for feature in (feature for feature in static if feature.name in present):
-        values = other.read(columns=[feature.name])[feature.name].drop_null().unique()
+        values = columns[feature.name].drop_null().unique()
         if not len(values):
             caveats.append(f"This dataset's {feature.name} is blank; it is unknown for every stay.")
         elif not feature.categories:
@@ -135,6 +176,8 @@ def _as_trained(column: pa.ChunkedArray, feature: StaticFeature) -> pa.ChunkedAr
 
 def _matching_categories(values: pa.Array, categories: Sequence[str]) -> list[list[str]]:
     """For each value, the categories spelt like it, or failing that, those of the same number."""
+    if set(spelt := values.to_pylist()) <= set(categories):
+        return [[value] for value in spelt]
     known = pa.array(categories)
     names, keys, numbers = np.array(categories), np.array(fold(known)), _numbers(known)
     texts = fold(values).to_pylist() if pa.types.is_string(values.type) else [None] * len(values)

@@ -4,13 +4,17 @@ import hashlib
 import json
 import os
 import platform
+from collections.abc import Sequence
 from importlib.metadata import version
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from rra_ray.config.base import flatten
+from rra_ray.config.own_classes import NOTEBOOK_MODULE, module_file
+from rra_ray.config.own_files import import_paths, own_file_hashes
 from rra_ray.config.space import SearchSpace, slug
 from rra_ray.data.dataset import Dataset
 from rra_ray.errors import UserError
@@ -62,7 +66,7 @@ def claim_folder(path: Location) -> None:
 
 
 def check_same_study(path: Location, record: StudyFile) -> None:
-    """More trials, more time and more variants extend a study. Anything else would falsify it."""
+    """More trials, time and variants extend a study, and edited code replaces a part of it."""
     if not Layout(path).study_file.exists() or not (stored := Study(path)).files.run_records():
         return
     space = record.settings
@@ -77,15 +81,39 @@ def check_same_study(path: Location, record: StudyFile) -> None:
     if record.data.fingerprint != stored.record.data.fingerprint:
         differences.append("the data differ from those that it was trained on")
     differences += [
-        f"the content of {name} has changed"
-        for name, digest in stored.record.own_files.items()
-        if record.own_files.get(name) != digest
+        f"{name} is no longer among your own files"
+        for name in _named_files(stored.space)
+        if name in stored.record.own_files.keys() - record.own_files.keys()
     ]
     if differences:
         raise UserError(
             f"{path} holds a different study: {'; '.join(differences)}. "
             "Restore that, or choose another --out."
         )
+
+
+def edited_variants(old: StudyFile, new: StudyFile, import_folders: Sequence[str]) -> list[str]:
+    """Those of both whose own code or code vectors differ."""
+    return [
+        name
+        for name in new.settings.variants
+        if name in old.settings.variants and (old.own_files or new.own_files)
+        if import_paths(old.settings, name) != import_paths(new.settings, name)
+        or own_file_hashes(new.settings, import_folders, name).items() - old.own_files.items()
+    ]
+
+
+def trained_alike(old: StudyFile, new: StudyFile, import_folders: Sequence[str]) -> set[str]:
+    """The variants whose trials would be the same in both."""
+
+    def recipe(record: StudyFile, variant: str) -> object:
+        space = record.settings
+        budget = space.trials, space.budget_minutes
+        return _fixed_settings(space, [variant]), budget, record.data.fingerprint, record.versions
+
+    shared = old.settings.variants.keys() & new.settings.variants.keys()
+    alike = {name for name in shared if recipe(old, name) == recipe(new, name)}
+    return alike - set(edited_variants(old, new, import_folders))
 
 
 def write_study(path: Location, record: StudyFile, dataset: Dataset) -> Study:
@@ -95,6 +123,8 @@ def write_study(path: Location, record: StudyFile, dataset: Dataset) -> Study:
         # A retrained model is replaced only when that is asked for.
         space = record.settings.model_copy(update={"refit": Study(path).space.refit})
         record = record.model_copy(update={"settings": space})
+    for module in filter(NOTEBOOK_MODULE.fullmatch, record.own_files):
+        write_atomically(files.module(module), module_file(module).read_bytes())
     _write_record(files.study_file, record)
     write_atomically(files.manifest, dataset.manifest.model_dump_json(indent=2))
     if record.data.path is None:
@@ -125,6 +155,13 @@ def _write_record(file: Location, record: StudyFile) -> None:
         write_atomically(file, content)
 
 
+def _named_files(space: SearchSpace) -> list[str]:
+    """What the settings name themselves, unlike a helper that an edit may do away with."""
+    modules = {path.partition(":")[0] for path in import_paths(space)}
+    vectors = {own.model.code_embeddings or "" for _, own in space.extremes()}
+    return sorted(filterfalse(NOTEBOOK_MODULE.fullmatch, modules | vectors))
+
+
 def _fixed_settings(space: SearchSpace, variants: list[str]) -> dict[str, Any]:
     values = space.model_dump(mode="json", exclude={"trials", "budget_minutes", "final", "refit"})
     values["variants"] = {
@@ -132,4 +169,5 @@ def _fixed_settings(space: SearchSpace, variants: list[str]) -> dict[str, Any]:
         for name, arm in values["variants"].items()
         if name in variants
     }
-    return flatten(values)
+    # The digest in such a name is a matter of code, not of settings.
+    return flatten(json.loads(NOTEBOOK_MODULE.sub("notebook", json.dumps(values))))

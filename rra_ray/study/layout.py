@@ -28,6 +28,8 @@ class Layout:
     demo_dataset = _Entry("dataset")
     lock = _Entry(".lock")
     ray_log = _Entry("ray.log")
+    code = _Entry("code")
+    earlier = _Entry("earlier")
     runs = _Entry("trials")
     curves = _Entry("curves")
     trials_table = _Entry("trials.csv")
@@ -43,6 +45,9 @@ class Layout:
     report_page = _Entry("report.html")
     report = _Entry("report")
     report_checksums = _Entry("report.checksums")
+
+    def module(self, name: str) -> Location:
+        return self.code / f"{name}.py"
 
     def run_record(self, key: str) -> Location:
         return self.runs / key / _RUN_RECORD

@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
 
+from rra_ray.shown import Shown
 from rra_ray.study import final_model
 from rra_ray.study.held_out import held_out_sets
 from rra_ray.study.lock import is_locked
@@ -17,7 +18,7 @@ State = Literal["running", "interrupted", "failed", "outdated", "finished", "eva
 
 
 @dataclass(frozen=True)
-class Overview:
+class Overview(Shown):
     study: Study
     state: State
     trials: dict[str, int]

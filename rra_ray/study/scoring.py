@@ -11,6 +11,7 @@ import torch
 from rra_ray.config.train import TrialSettings
 from rra_ray.cores import allowed_cores
 from rra_ray.data.features import Array, Features, encode
+from rra_ray.data.schema import Schema
 from rra_ray.errors import UserError
 from rra_ray.stats.calibration import Calibration, safe_logit
 from rra_ray.storage import Location
@@ -40,9 +41,47 @@ def score(
     """Uncalibrated risks, a row for each file of weights."""
     predictors = [study.predictor(settings, file) for file in weights]
     stays = with_static_columns(stays, study.manifest)
+    return _score(study.manifest.columns, settings, predictors, stays, run)
 
+
+class FinalModel:
+    """The study's model, held in memory."""
+
+    def __init__(self, study: Study, card: ModelCard) -> None:
+        self.card, self._manifest = card, study.manifest
+        self.predictors = [
+            [study.predictor(member.settings, file) for file in card.weights(study, place)]
+            for place, member in enumerate(card.members)
+        ]
+        # `predict` holds no lock, and `tune` removes the card before it touches the weights.
+        if read_card(study) != card:
+            raise UserError(
+                f"The model of {study.path} was replaced meanwhile; run the command again."
+            )
+
+    def risks(self, stays: pa.Table, run: Run = _as_they_are) -> Array:
+        stays, logits = with_static_columns(stays, self._manifest), np.zeros(len(stays))
+        for member, own in zip(self.card.members, self.predictors, strict=True):
+            each = safe_logit(_score(self._manifest.columns, member.settings, own, stays, run))
+            mean = np.mean(list(map(Calibration.logits, member.fits, each)), 0)
+            logits = logits + member.weight * mean
+        return self.card.calibration.risks(logits)
+
+
+def score_final(study: Study, card: ModelCard, stays: pa.Table, run: Run = _as_they_are) -> Array:
+    """The final model's calibrated risks."""
+    return FinalModel(study, card).risks(stays, run)
+
+
+def _score(
+    schema: Schema,
+    settings: TrialSettings,
+    predictors: Sequence[Predictor],
+    stays: pa.Table,
+    run: Run,
+) -> Array:
     def score_piece(start: int) -> Array:
-        features = encode(stays.slice(start, _PIECE_STAYS), study.manifest.columns, settings.inputs)
+        features = encode(stays.slice(start, _PIECE_STAYS), schema, settings.inputs)
         return np.array([run(settings, predictor, features) for predictor in predictors])
 
     starts = range(0, len(stays), _PIECE_STAYS)
@@ -50,20 +89,6 @@ def score(
     if broken := np.count_nonzero(~np.isfinite(risks.reshape(-1, len(stays))).all(0)):
         raise UserError(f"The model gives no number for {broken:,} stays; check their values.")
     return risks
-
-
-def score_final(study: Study, card: ModelCard, stays: pa.Table, run: Run = _as_they_are) -> Array:
-    """The final model's calibrated risks."""
-    logits = np.zeros(len(stays))
-    for place, member in enumerate(card.members):
-        each = safe_logit(score(study, member.settings, card.weights(study, place), stays, run))
-        logits = logits + member.weight * np.mean(
-            list(map(Calibration.logits, member.fits, each)), 0
-        )
-    # `predict` holds no lock, and `tune` removes the card before it touches the weights.
-    if read_card(study) != card:
-        raise UserError(f"The model of {study.path} was replaced meanwhile; run the command again.")
-    return card.calibration.risks(logits)
 
 
 def map_on_cores(

@@ -2,7 +2,6 @@
 
 import io
 import os
-import sys
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +10,6 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from rra_ray.config.base import Settings
-from rra_ray.config.own_files import changed_modules
 from rra_ray.config.space import SearchSpace
 from rra_ray.config.train import TrialSettings
 from rra_ray.config.yaml_file import parse_yaml
@@ -19,7 +17,9 @@ from rra_ray.data.dataset import Dataset
 from rra_ray.data.manifest import Manifest
 from rra_ray.errors import UserError
 from rra_ray.parquet import read_parquet
+from rra_ray.shown import Shown
 from rra_ray.storage import Location, check_format, damaged, locate
+from rra_ray.study import own_code
 from rra_ray.study.layout import Layout
 from rra_ray.study.lock import in_use, is_locked
 from rra_ray.study.records import read_record, read_stored, read_weights
@@ -49,13 +49,18 @@ class StudyFile(Settings):
     versions: dict[str, str]
 
 
-class Study:
+_VOUCHED: dict[Location, StudyFile] = {}
+
+
+class Study(Shown):
     """Tables are read once; open the study again to see later changes."""
 
-    def __init__(self, path: str | Location, *, trust_code: bool = False) -> None:
-        self.path = locate(path)
+    def __init__(self, path: "str | Location | Study", *, trust_code: bool = False) -> None:
+        if isinstance(path, Study):
+            trust_code, path = trust_code or path.trust_code, path.path
+        self.path: Location = locate(path)
         self.files = Layout(self.path)
-        self.trust_code = trust_code
+        self.trust_code: bool = trust_code
         file = self.files.study_file
         if not file.exists():
             raise UserError(f"{path} is not a study: it has no {file.name}.")
@@ -151,25 +156,18 @@ class Study:
         """Every stored model is loaded here, since loading may import the study's own code."""
         from rra_ray.training.learner import load_predictor
 
-        if settings.model.import_paths:
-            self._check_own_code(settings.model.import_paths)
+        if paths := settings.model.import_paths:
+            self.admit_code(paths)
+            own_code.check_unchanged(paths, self.record.own_files)
         return load_predictor(settings, self.manifest.columns, read_weights(weights))
 
-    def _check_own_code(self, import_paths: Sequence[str]) -> None:
-        """Old weights under edited code would give risks that no trial earned."""
-        if not self.trust_code:
-            raise UserError(
-                f"This model runs code that its study names: {', '.join(import_paths)}. "
-                "A classifier named so is stored as a pickle, which can run any code. "
-                "If you trust the study, pass --trust-code."
-            )
-        if (here := str(Path.cwd())) not in sys.path:
-            sys.path.append(here)
-        for module in changed_modules(import_paths, self.record.own_files, sys.path):
-            raise UserError(
-                f"The module {module} has changed since this study was trained. Restore it, "
-                "or run `rra-ray tune` with another --out for a new study."
-            )
+    def vouch(self) -> None:
+        """This process has named the study's code itself, and so need not be asked to trust it."""
+        _VOUCHED[self.path] = self.record
+
+    def admit_code(self, import_paths: Sequence[str]) -> None:
+        trusted = self.trust_code or _VOUCHED.get(self.path) == self.record
+        own_code.admit_code(self.files, import_paths, trusted)
 
     def _written(self, table: Location) -> Location:
         """The tables appear when the first `tune` ends."""

@@ -69,14 +69,14 @@ class ClassicalLearner:
 
 class ClassicalPredictor:
     def __init__(self, settings: TrialSettings, schema: Schema, weights: bytes) -> None:
-        self._classifier, code_vectors = stored.loads(settings.model.kind, weights)
+        self.classifier, code_vectors = stored.loads(settings.model.kind, weights)
         self.summarise = Summariser(settings, schema, code_vectors)
 
     def __call__(self, features: Features[Array]) -> Array:
         return self.risks(self.summarise(features))
 
     def risks(self, summaries: Array) -> Array:
-        return _risks(self._classifier, summaries)
+        return _risks(self.classifier, summaries)
 
 
 def training_summariser(settings: TrialSettings, schema: Schema) -> Summariser:

@@ -18,13 +18,17 @@ LOGISTIC = {"model.kind": "logistic"}
 BLIND = LOGISTIC | {"inputs.channels": ["mean_bp"], "inputs.demographics": False}
 
 
-# These models are too small to share out, and on a busy machine threads wait for each other.
-@threadpool_limits.wrap(limits=1)
 def build_study(path, dataset, pruned=lambda run: False, **settings):
     """Creates or extends the study at `path`."""
     space = SearchSpace.parse({"name": "example", "folds": 3} | settings, "the test")
     study = write_study(path, describe_study(space, dataset, {}, demo=False), dataset)
-    stays, store = dataset.read("development"), RunStore(study)
+    return train_study(study, dataset, pruned)
+
+
+# These models are too small to share out, and on a busy machine threads wait for each other.
+@threadpool_limits.wrap(limits=1)
+def train_study(study, dataset, pruned=lambda run: False):
+    space, stays, store = study.space, dataset.read("development"), RunStore(study)
     worker = lone_worker(stays, StayIndex(stays), gpu=False)
     while runs := next_runs(space, store.runs):
         for run in runs:
@@ -53,4 +57,4 @@ def build_study(path, dataset, pruned=lambda run: False, **settings):
 
     final_fit.build_model(study, retrain)
     write_tables(study)
-    return Study(path)
+    return Study(study.path)

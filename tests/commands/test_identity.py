@@ -44,7 +44,7 @@ def test_a_changed_setting_is_named_and_gets_its_own_folder(
     assert identity.default_location(stored) != identity.default_location(changed)
 
 
-def test_changed_data_and_changed_code_are_refused(simulated, tmp_path):
+def test_changed_data_and_lost_code_are_refused_and_edited_code_is_noticed(simulated, tmp_path):
     own = {"model.kind": "mine:Net"}
     (tmp_path / "mine.py").write_text("from helper import Net")
     (tmp_path / "helper.py").write_text("import torch; Net = 1")
@@ -53,7 +53,10 @@ def test_changed_data_and_changed_code_are_refused(simulated, tmp_path):
     with pytest.raises(UserError, match="the data differ"):
         identity.check_same_study(path, describe(other, tmp_path, **own))
     (tmp_path / "helper.py").write_text("Net = 2")
-    with pytest.raises(UserError, match="content of helper has changed"):
+    edited = describe(simulated, tmp_path, **own)
+    assert "dsaf" in identity.edited_variants(Study(path).record, edited, [str(tmp_path)])
+    (tmp_path / "mine.py").unlink()
+    with pytest.raises(UserError, match="mine is no longer among your own files"):
         identity.check_same_study(path, describe(simulated, tmp_path, **own))
 
 

@@ -33,7 +33,7 @@ def check_command(example):
         # The reader's own files are not here, but those of the checkout must be.
         if space.startswith(("search_spaces/", "examples/")):
             space = ROOT / space
-        elif space.isupper() or space.endswith(".yaml"):
+        elif space.isupper() or space.endswith(".yaml") or space.startswith("runs/"):
             return
         overrides = parse_overrides(a for a in given["assignments"] if not a.isupper())
         load_space(space, overrides, demo=not given["data"])

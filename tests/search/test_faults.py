@@ -12,7 +12,7 @@ from click.testing import CliRunner
 
 from rra_ray import Study, UserError, tune
 from rra_ray.cli import main
-from rra_ray.cli.tune_view import _Narrator
+from rra_ray.commands.progress import Narrator
 from rra_ray.search.messages import TrainToEpoch
 from rra_ray.study.plan import Status
 from rra_ray.study.run import Run
@@ -92,7 +92,7 @@ def test_a_stall_is_judged_by_the_trials_own_pace(clock, silence, words):
 
 
 def test_a_stalled_trial_shows_no_time_left(clock):
-    narrator = _Narrator()
+    narrator = Narrator()
     for clock.now in range(4):
         words = narrator.words(Status("Searching", epochs=clock.now, expected_epochs=5))
     assert words == "about 2 s left"

@@ -2,6 +2,7 @@
 
 from pydantic import BaseModel, ConfigDict
 
+from rra_ray.shown import Shown
 from rra_ray.stats.intervals import Interval
 from rra_ray.study.records import read_record
 from rra_ray.study.study import Study
@@ -59,7 +60,7 @@ class Oscillation(_Record):
     """Empty if a group is too small."""
 
 
-class Explanation(_Record):
+class Explanation(_Record, Shown):
     label_name: str
     selection: str
     models: list[Reliance]

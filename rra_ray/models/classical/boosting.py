@@ -17,7 +17,7 @@ class Boosting:
     """Its bytes."""
 
     def __post_init__(self) -> None:
-        self._booster = lightgbm.Booster(model_str=self.text.tobytes().decode())
+        self.estimator = lightgbm.Booster(model_str=self.text.tobytes().decode())
 
     @classmethod
     def fit(cls, settings: ModelSettings, sample: Sample, seed: int) -> Self:
@@ -39,4 +39,4 @@ class Boosting:
         return cls(np.frombuffer(booster.model_to_string().encode(), np.uint8))
 
     def logits(self, summaries: Array) -> Array:
-        return np.asarray(self._booster.predict(summaries, raw_score=True))
+        return np.asarray(self.estimator.predict(summaries, raw_score=True))

@@ -1,0 +1,11 @@
+"""What makes a result show as tables in Jupyter."""
+
+from importlib import import_module
+
+
+class Shown:
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        """Gives the text too: a notebook would otherwise store a `repr` that lists stays."""
+        # By name, since the views are built on all the packages whose results they show.
+        bundle: dict[str, str] = import_module("rra_ray.commands.views").bundle(self)
+        return bundle
