@@ -21,7 +21,7 @@ from rra_ray.config.objective import Objective
 from rra_ray.search.request import Preview
 from rra_ray.storage import Location
 from rra_ray.study.final_model import read_card
-from rra_ray.study.plan import Status
+from rra_ray.study.progress import Status
 from rra_ray.study.study import Study
 from rra_ray.study.summary import published_figures
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from html import escape
 
-from rra_ray.study.plan import Status
+from rra_ray.study.progress import Status
 
 
 class Narrator:

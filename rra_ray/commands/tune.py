@@ -20,7 +20,8 @@ from rra_ray.search.request import Preview, Request
 from rra_ray.study import final_model, identity
 from rra_ray.study.events import refresh_events
 from rra_ray.study.lock import CheckLock
-from rra_ray.study.plan import Status, next_runs
+from rra_ray.study.plan import next_runs
+from rra_ray.study.progress import Status
 from rra_ray.study.repair import reopen_damaged
 from rra_ray.study.reuse import plan_reuse
 from rra_ray.study.study import Study

@@ -21,7 +21,7 @@ from rra_ray.search.address import resolve_address
 from rra_ray.search.request import Request
 from rra_ray.storage import locate
 from rra_ray.study import identity
-from rra_ray.study.plan import Status
+from rra_ray.study.progress import Status
 from rra_ray.study.study import Study, StudyFile
 
 TRIALS_PER_GPU = 2

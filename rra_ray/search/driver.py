@@ -25,7 +25,7 @@ from rra_ray.search.shards import Shards
 from rra_ray.search.tune_adapter import TuneAdapter
 from rra_ray.search.worker_pool import WorkerGroupPool
 from rra_ray.study import final_fit, final_model
-from rra_ray.study.plan import Status, search_status
+from rra_ray.study.progress import Status, search_status
 from rra_ray.study.run import Run
 from rra_ray.study.run_store import RunStore
 from rra_ray.study.schedule import RetryQueue, Schedule

@@ -27,7 +27,7 @@ from rra_ray.search.environment import driver_environment
 from rra_ray.search.request import Request
 from rra_ray.storage import write_atomically
 from rra_ray.study.layout import Layout
-from rra_ray.study.plan import Status
+from rra_ray.study.progress import Status
 from rra_ray.training.faults import describe_error
 
 # Ray puts sockets about 65 characters below its folder, and a socket's path may have 107.

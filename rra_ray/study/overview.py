@@ -9,7 +9,8 @@ from rra_ray.shown import Shown
 from rra_ray.study import final_model
 from rra_ray.study.held_out import held_out_sets
 from rra_ray.study.lock import is_locked
-from rra_ray.study.plan import busy_seconds, next_runs, search_status
+from rra_ray.study.plan import busy_seconds, next_runs
+from rra_ray.study.progress import search_status
 from rra_ray.study.run import Trial, best_trial, group_trials
 from rra_ray.study.selection import evaluation_stamp
 from rra_ray.study.study import Study

@@ -14,7 +14,7 @@ from rra_ray import Study, UserError, tune
 from rra_ray.cli import main
 from rra_ray.commands.progress import Narrator
 from rra_ray.search.messages import TrainToEpoch
-from rra_ray.study.plan import Status
+from rra_ray.study.progress import Status
 from rra_ray.study.run import Run
 from rra_ray.study.run_store import RunStore
 from rra_ray.study.schedule import RETRIES, RetryQueue

@@ -14,7 +14,8 @@ from rra_ray.search.address import resolve_address
 from rra_ray.search.ladders import Ladders
 from rra_ray.search.placement import Node, place_retraining, place_trials
 from rra_ray.search.tpe import suggest
-from rra_ray.study.plan import busy_seconds, next_runs, search_status
+from rra_ray.study.plan import busy_seconds, next_runs
+from rra_ray.study.progress import search_status
 from rra_ray.study.run import Epoch, Run
 from tests.search.command import NANO
 
