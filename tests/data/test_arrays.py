@@ -124,6 +124,12 @@ def test_a_columns_type_says_whether_it_is_a_number(make):
     assert (stays["site"][:2], stays["codes"][0]) == (["0", "1"], ["a", "b"])
 
 
+def test_a_dict_of_columns_keeps_their_types(make):
+    static = {"ward": pd.Categorical(LABELS), "beds": LABELS.tolist(), "unit": ["a", None] * 6}
+    found = [feature.categories for feature in make(static=static).manifest.static]
+    assert found == [("0", "1"), (), ("a",)]
+
+
 def test_nothing_is_learned_from_test_stays(make):
     def columns(value, ward, code):
         series = changed(SERIES, slice(9, None), value)

@@ -169,13 +169,13 @@ def _array(value: Any, argument: str, dtype: Any = None) -> NDArray[Any]:
 
 
 def _column(value: Any, argument: str) -> "pd.Series[Any]":
-    if not isinstance(value, pd.Series):
-        # As objects, since NumPy would make a gap among texts "nan", and round long ids beside one.
-        cells = _array(value, argument, object if isinstance(value, list | tuple) else None)
-        if cells.shape[1:] not in ((), (1,)):
-            raise UserError(f"{argument} has the shape {cells.shape}; give one value a stay.")
-        value = pd.Series(cells.ravel())
-    return value.reset_index(drop=True)
+    if isinstance(value, pd.Series | pd.Categorical):
+        return pd.Series(value).reset_index(drop=True)
+    # As objects, since NumPy would make a gap among texts "nan", and round long ids beside one.
+    cells = _array(value, argument, object if isinstance(value, list | tuple) else None)
+    if cells.shape[1:] not in ((), (1,)):
+        raise UserError(f"{argument} has the shape {cells.shape}; give one value a stay.")
+    return pd.Series(cells.ravel())
 
 
 def _numbers(values: NDArray[Any], argument: str) -> NDArray[Any]:
