@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rra_ray.analysis.explain.swaps import pieces, prepare_swaps
+from rra_ray.analysis.explain.swaps import input_names, pieces, prepare_swaps
 from rra_ray.analysis.explain.typical import typical_stay
 from rra_ray.config.train import InputSettings, TrialSettings
 from rra_ray.data.features import Array, Features, code_numbers, encode, select_columns
@@ -83,9 +83,9 @@ def _swapped_risks(
     features: Features[Array],
 ) -> Array:
     """A row for the stays as they are, then for each input, whether this member reads it or not."""
-    names = [own.name for own in (*read.channels, *read.static)]
+    names = input_names(read)
     columns = select_columns(trained, settings.inputs)
-    rows = [1 + names.index(own.name) for own in (*columns.channels, *columns.static)]
+    rows = [1 + names.index(name) for name in input_names(columns)]
     donor = encode(typical, trained, settings.inputs)
     risks = np.empty((1 + len(names) + most_codes, len(features.static_BS)))
     for piece in pieces(risks.shape[1], settings):
@@ -102,7 +102,7 @@ def _names(stays: pa.Table, schema: Schema, codes_BK: Array) -> Array:
     """What is missing can be a reason, and must not pass for a reading."""
 
     def either(name: str, known: Array, lack: str) -> Array:
-        return np.array([f"{name} ({lack})", name], object)[known.astype(int)]
+        return np.array([f"{name} ({lack})", name], object).take(known.astype(int))
 
     names = []
     for channel in schema.channels:

@@ -7,7 +7,7 @@ import numpy as np
 from rra_ray.analysis.explain.attention import attention_map
 from rra_ray.analysis.explain.record import Reliance
 from rra_ray.analysis.explain.sample import FoldSample
-from rra_ray.analysis.explain.swaps import pieces, prepare_swaps
+from rra_ray.analysis.explain.swaps import input_names, pieces, prepare_swaps
 from rra_ray.analysis.findings import Findings
 from rra_ray.config.train import TrialSettings
 from rra_ray.data.features import Array, select_columns
@@ -22,8 +22,7 @@ def measure_reliance(validation: Findings, variant: str, samples: list[FoldSampl
     study = validation.study
     settings = study.settings(validation.runs[variant][0])
     columns = select_columns(study.manifest.columns, settings.inputs)
-    inputs = [own.name for own in (*columns.channels, *columns.static)]
-    inputs += ["diagnosis codes"] * bool(columns.codes)
+    inputs = input_names(columns) + ["diagnosis codes"] * bool(columns.codes)
     channels = inputs[: len(columns.channels) * settings.inputs.chart]
 
     work = [(own, rows) for own in samples for rows in pieces(len(own.rows), settings)]

@@ -11,6 +11,7 @@ from rra_ray.analysis.explain.swaps.network import NetworkSwaps, TandemSwaps
 from rra_ray.analysis.explain.swaps.smtaformer import SMTAFormerSwaps
 from rra_ray.config.train import TrialSettings
 from rra_ray.data.features import Array, Features
+from rra_ray.data.schema import Schema
 from rra_ray.training.classical import ClassicalPredictor
 from rra_ray.training.learner import Predictor
 from rra_ray.training.network import NetworkPredictor
@@ -38,6 +39,10 @@ def prepare_swaps(
     # A user's part may mix the channels anywhere.
     shortcut = None if settings.model.import_paths else _SHORTCUTS.get(settings.model.kind)
     return (shortcut or NetworkSwaps)(predictor.model, features)
+
+
+def input_names(columns: Schema) -> list[str]:
+    return [own.name for own in columns.channels] + [own.name for own in columns.static]
 
 
 def pieces(stays: int, settings: TrialSettings) -> list[slice]:
