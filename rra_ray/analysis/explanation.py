@@ -56,6 +56,6 @@ def _choose(
     wanted = variant is None and validation.study.manifest.channels
     attentive = [name for name in settings if wanted and has_attention(settings[name])]
     others = [name for name in settings if name != first]
-    classical = [name for name in others if settings[name].model.classical]
+    classical = [name for name in others if validation.runs[name][0].classical]
     rival = next(iter(classical or others[::-1]), None) if against is None else against
     return list(dict.fromkeys([first, *attentive[:1]])), rival

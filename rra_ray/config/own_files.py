@@ -3,10 +3,12 @@
 import ast
 import hashlib
 import importlib
+import re
 import sys
 import sysconfig
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from importlib.util import resolve_name
 from itertools import filterfalse
 from pathlib import Path
@@ -79,7 +81,16 @@ def is_installed(path: Path) -> bool:
     """Part of Python, of a library or of this package, and so not the user's own."""
     homes = (Path(sysconfig.get_path("stdlib")), Path(__file__).parents[1])
     in_library = {"site-packages", "dist-packages"} & set(path.parts)
-    return bool(in_library) or any(map(path.is_relative_to, homes))
+    if in_library or any(map(path.is_relative_to, homes)):
+        return True
+    return any(own.name in _installed_in(own.parent) for own in (path, *path.parents))
+
+
+@cache
+def _installed_in(folder: Path) -> set[str]:
+    """The packages that `pip install --target` put there. Their sources alone would not run."""
+    records = (record.read_text() for record in folder.glob("*.dist-info/RECORD"))
+    return {re.split("[/,]", line)[0] for text in records for line in text.splitlines()}
 
 
 def _hash(file: Path) -> str:

@@ -11,6 +11,7 @@ from rra_ray.config.space import SearchSpace
 from rra_ray.config.train import TrialSettings
 from rra_ray.data.dataset import Dataset
 from rra_ray.data.folds import INDEX_COLUMNS, FoldPlan, StayIndex
+from rra_ray.models.build import is_classical
 from rra_ray.search.placement import Node, Placement
 from rra_ray.search.request import Preview, Request
 from rra_ray.study.plan import next_runs
@@ -61,7 +62,7 @@ def _worker_seconds(
     share = (space.folds - 1) * len(dataset.read("development", ["label"]))
     expected = limit = 0.0
     for classical in (False, True):
-        own = [one for one in settings if one.model.classical == classical]
+        own = [one for one in settings if is_classical(one.model) == classical]
         if own:
             # One more than the variants, so that the sample differs in variant and in settings.
             timed = (own * len(space.variants))[:: len(space.variants) + 1][:_TIMED_TRIALS]
@@ -84,7 +85,7 @@ def _expected_epochs(space: SearchSpace) -> float:
 
 
 def _seconds_per_stay(settings: TrialSettings, dataset: Dataset, device: torch.device) -> float:
-    stays = dataset.sample(_SAMPLE_STAYS["cuda" if settings.model.classical else device.type])
+    stays = dataset.sample(_SAMPLE_STAYS["cuda" if is_classical(settings.model) else device.type])
     # A share of so few stays might hold no positive one.
     fraction, whole = settings.train.fraction, settings.train.model_copy(update={"fraction": 1})
     settings = settings.model_copy(update={"train": whole})

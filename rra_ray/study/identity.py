@@ -5,7 +5,7 @@ import json
 import os
 import platform
 from collections.abc import Sequence
-from importlib.metadata import version
+from importlib.metadata import packages_distributions, version
 from itertools import filterfalse
 from pathlib import Path
 from typing import Any
@@ -28,7 +28,7 @@ _LIBRARIES = ("rra-ray", "torch", "ray", "numpy", "pandas", "pyarrow", "scikit-l
 def describe_study(
     space: SearchSpace, dataset: Dataset, own_files: dict[str, str], *, demo: bool
 ) -> StudyFile:
-    manifest = dataset.manifest
+    manifest, libraries = dataset.manifest, (*_LIBRARIES, *_named_libraries(space))
     return StudyFile(
         settings=space,
         data=DataNote(
@@ -38,8 +38,15 @@ def describe_study(
             simulated=manifest.simulated,
         ),
         own_files=own_files,
-        versions={"python": platform.python_version()} | {n: version(n) for n in _LIBRARIES},
+        versions={"python": platform.python_version()} | {n: version(n) for n in libraries},
     )
+
+
+def _named_libraries(space: SearchSpace) -> list[str]:
+    """The installed packages that hold the classes named by import path."""
+    modules = sorted({path.replace(":", ".").partition(".")[0] for path in import_paths(space)})
+    owners = packages_distributions() if modules else {}
+    return [name for module in modules for name in owners.get(module, ())]
 
 
 def default_location(record: StudyFile) -> Location:
@@ -109,7 +116,9 @@ def trained_alike(old: StudyFile, new: StudyFile, import_folders: Sequence[str])
     def recipe(record: StudyFile, variant: str) -> object:
         space = record.settings
         budget = space.trials, space.budget_minutes
-        return _fixed_settings(space, [variant]), budget, record.data.fingerprint, record.versions
+        # A library that only one of them names serves none of the variants that they share.
+        versions = [record.versions[name] for name in old.versions if name in new.versions]
+        return _fixed_settings(space, [variant]), budget, record.data.fingerprint, versions
 
     shared = old.settings.variants.keys() & new.settings.variants.keys()
     alike = {name for name in shared if recipe(old, name) == recipe(new, name)}

@@ -11,6 +11,7 @@ from sklearn.metrics import roc_auc_score
 
 import rra_ray
 from rra_ray.config.model import ModelSettings
+from rra_ray.config.own_files import is_installed
 from rra_ray.config.space import SearchSpace
 from rra_ray.errors import UserError
 from rra_ray.models.classical import stored
@@ -108,6 +109,13 @@ print(*space.searched_in("base"), space.model.classical, "sklearn" in sys.module
 """
     printed = subprocess.check_output([sys.executable, "-c", code], text=True)
     assert printed == "model.options.depth True False\n"
+
+
+def test_a_library_installed_into_a_plain_folder_is_not_sent_as_own_code(tmp_path):
+    (tmp_path / "boost-1.dist-info").mkdir()
+    (tmp_path / "boost-1.dist-info/RECORD").write_text("boost/__init__.py,,\nsix.py,,\n")
+    assert is_installed(tmp_path / "boost/core.py") and is_installed(tmp_path / "six.py")
+    assert not is_installed(tmp_path / "mine.py")
 
 
 def test_a_study_of_one_loads_only_when_trusted(simulated, tmp_path):

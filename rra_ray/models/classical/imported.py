@@ -6,6 +6,7 @@ import pickle
 import warnings
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import cache
 from importlib import import_module
 from typing import Any, Self
 
@@ -34,7 +35,6 @@ class Imported:
             for name, then in json.loads(self.versions.tobytes()).items()
             if (now := _version(name)) != then
         )
-        note = f"This model was stored with {changes}, so its risks may differ."
         try:
             # scikit-learn would say the same of each of its objects.
             with warnings.catch_warnings(action="ignore"):
@@ -44,7 +44,7 @@ class Imported:
                 raise
             raise UserError(f"This model was stored with {changes} and fails: {error}") from error
         if changes:
-            warnings.warn(note, stacklevel=1)
+            _warn_once(changes)
 
     @classmethod
     def fit(cls, settings: ModelSettings, sample: Sample, seed: int) -> Self:
@@ -134,6 +134,13 @@ def _pipeline(estimator: Any) -> Any:
         ("scale", MinMaxScaler(clip=True) if takes.positive_only else StandardScaler()),
     ]
     return Pipeline([*([] if takes.allow_nan else steps), ("model", estimator)])
+
+
+@cache
+def _warn_once(changes: str) -> None:
+    """Each fold's model would repeat it."""
+    words = f"This model was stored with {changes}, so its risks may differ."
+    warnings.warn(words, stacklevel=1)
 
 
 def _version(library: str) -> str | None:
