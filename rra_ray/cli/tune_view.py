@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, stdev
 
 from rich import box
 from rich.console import Console, Group
@@ -101,6 +101,9 @@ def show_results(study: Study) -> None:
             paper.add_row(variant, *cells)
     for variant in study.space.variants.keys() - trials.keys():
         table.add_row(variant, "every trial failed")
+    for name, aucs in _clinical_aucs(study).items():
+        cell = f"{fmean(aucs):.3f}±{stdev(aucs):.3f}"
+        table.add_row(name, "score", *(cell * (m == "auc") for m in _SHOWN))
     stays = study.validation_folds(next(iter(trials.values())).first)
     always_no = 1 - fmean(fold["label"].mean() for fold in stays)
     table.add_row("always no", "", f"{always_no:.3f}", style="dim")
@@ -119,6 +122,17 @@ def show_results(study: Study) -> None:
         f"  rra-ray evaluate {folder}{trust}    # scores the test split; do this last",
         soft_wrap=True,
     )
+
+
+def _clinical_aucs(study: Study) -> dict[str, list[float]]:
+    """On each validation fold."""
+    if not study.manifest.scores:
+        return {}
+    from rra_ray.analysis.findings import development_stays, validation_findings
+
+    evidence = validation_findings(study, development_stays(study)).evidence
+    rankings = {name: own for name, own in evidence.rankings.items() if name in evidence.outside}
+    return {name: [ranking.auc for ranking in own] for name, own in rankings.items()}
 
 
 def show_preview(preview: Preview) -> None:

@@ -1,5 +1,6 @@
 """A dataset's clinical scores are baselines in every comparison."""
 
+import re
 from dataclasses import replace
 
 import pandas as pd
@@ -9,6 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 import rra_ray
 from rra_ray.cli import main
+from rra_ray.cli.tune_view import show_results
 from rra_ray.data.dataset import Dataset
 from rra_ray.data.draft import Part
 from rra_ray.data.request import Request, silent
@@ -31,7 +33,7 @@ def scored(folder, seed, **methods):
     return Dataset(folder)
 
 
-def test_scores_join_every_comparison_beside_those_given_to_evaluate(tmp_path):
+def test_scores_join_every_comparison_beside_those_given_to_evaluate(tmp_path, capsys):
     own = scored(tmp_path / "own", 0, swift="SWIFT was made up.")
     other = scored(tmp_path / "other", 1, swift="SWIFT was made up.", sofa="SOFA was too.")
     study = build_study(tmp_path / "study", own, variants={"blind": BLIND}, outer_folds=2)
@@ -40,6 +42,8 @@ def test_scores_join_every_comparison_beside_those_given_to_evaluate(tmp_path):
         tmp_path / "given.csv", index=False
     )
 
+    show_results(study)
+    assert re.search(r"swift +score +0\.9\d\d±", capsys.readouterr().out)
     arguments = ["evaluate", str(study.path), "--data", str(other.path)]
     assert "sofa" in CliRunner().invoke(main, arguments).output
     findings = rra_ray.evaluate(study, scores=tmp_path / "given.csv")

@@ -168,3 +168,16 @@ def test_sofa_agrees_with_physionets_own_for_the_first_day(real_data, tmp_path):
     dataset = prepare("physionet2012", folder, out=tmp_path / "out", hours=24, scores="sofa")
     theirs = pd.read_csv(folder / "Outcomes-a.txt", index_col="RecordID")["SOFA"]
     assert theirs[theirs >= 0].corr(pd.Series(by_stay(dataset, "sofa"))) > 0.9
+
+
+def test_swift_reads_an_exports_own_admission_source(export):
+    export.edit("stays.csv", r"\A.*", r"\g<0>,Admission source")
+    export.edit("stays.csv", r"(?m)^E\d\d.*", r"\g<0>,Same Hospital")
+    export.edit("vitals.csv", r"\A.*", r"\g<0>,o2,co2,fraction,gcs")
+    export.edit("vitals.csv", r"(?m)^E\d\d.*", r"\g<0>,90,40,0.3,14")
+    export.edit("mapping.yaml", r"\[ward\]", "[ward, Admission source]")
+    channels = ["pao2: o2", "paco2: co2", "fio2: fraction", "gcs_total: gcs", "temperature: temp"]
+    export.edit("mapping.yaml", channels[-1], "\n      ".join(channels))
+    assert export.stays(scores="swift")["E01"]["swift"] == 8 + 1 + 5 + 6
+    with pytest.raises(UserError, match="Recode 'ed' to one of: direct, emergency department"):
+        export.edit("stays.csv", "Same Hospital", "ED").prepare(scores="swift")
