@@ -131,3 +131,18 @@ def test_only_reasons_need_the_studys_dataset(new, tmp_path):
     assert len(rra_ray.predict(study, new)) == 1000
     with pytest.raises(UserError, match="Reasons compare a stay with the development stays"):
         rra_ray.predict(study, new, reasons=1)
+
+
+@pytest.mark.parametrize(
+    "kind", ["tandem", "smtaformer", "sklearn.discriminant_analysis:LinearDiscriminantAnalysis"]
+)
+def test_stays_without_series_have_reasons_and_explanations(kind, tmp_path, undrawn):
+    rng = np.random.default_rng(0)
+    static = pd.DataFrame({"dose": rng.normal(size=600), "ward": rng.choice(["a", "b"], 600)})
+    labels = (static["dose"] + rng.normal(0, 0.5, 600) > 0.8).astype(int)
+    data = rra_ray.from_arrays(None, labels, static=static, label_meaning="x", out=tmp_path / "d")
+    settings = {"model": {"kind": kind}, "train": {"max_epochs": 3, "lr": 0.01}, "folds": 2}
+    path = build_study(tmp_path / "study", data, **settings).path
+    flagged = rra_ray.predict(path, data, reasons=1, trust_code=True).query("flagged == 1")
+    assert set(flagged["reason_1"] + " " + flagged["direction_1"]) == {"dose raises"}
+    assert next(iter(rra_ray.explain(path, trust_code=True).models[0].permutation)) == "dose"
