@@ -33,7 +33,10 @@ class Variable:
     @property
     def channel(self) -> Channel:
         levels = range(int(self.low), int(self.high) + 1) if self.discrete else ()
-        return Channel(name=self.name, unit=self.unit, normal=self.normal, levels=tuple(levels))
+        summed = self.hourly == "sum"
+        return Channel(
+            name=self.name, unit=self.unit, normal=self.normal, levels=tuple(levels), summed=summed
+        )
 
 
 def as_variable(name: str, concept: Concept) -> Variable:

@@ -9,7 +9,7 @@ from rra_ray.config.split import SplitKind
 from rra_ray.data.schema import Channel, Schema, StaticFeature
 
 FORMAT_VERSION = 2
-"""Only a dataset with a `split` or `scores` needs 2; a reader of format 1 knows neither."""
+"""Only a dataset with a `split`, `scores` or a `summed` channel needs 2; format 1 has none."""
 PART_NAME = r"part-\d+\.parquet"
 
 

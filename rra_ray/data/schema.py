@@ -1,6 +1,8 @@
 """The columns of a dataset that a model can read."""
 
-from pydantic import PositiveInt
+from typing import Any
+
+from pydantic import PositiveInt, SerializerFunctionWrapHandler, model_serializer
 
 from rra_ray.config.base import Settings
 
@@ -12,6 +14,12 @@ class Channel(Settings):
     """Stands in for a channel that a stay never had measured."""
     levels: tuple[float, ...] = ()
     """The values of a discrete channel, ascending; empty for a continuous one."""
+    summed: bool = False
+    """An hour holds the sum of its readings. Format 1 has only means, of urine too."""
+
+    @model_serializer(mode="wrap")
+    def _keep_format_1(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {key: value for key, value in serialize(self).items() if key != "summed" or value}
 
 
 class StaticFeature(Settings):

@@ -63,9 +63,10 @@ class Tally:
             draft = replace(draft, static=tuple(map(self._learned, draft.static)))
         common = sorted(self._codes, key=lambda code: (-self._codes[code], code))[:MAX_CODES]
         outcomes = self._counts["outcome"]
+        summed = any(channel.summed for channel in draft.channels)
         return Manifest(
             **{name: value for name, value in vars(draft).items() if name not in _TALLIED},
-            format_version=FORMAT_VERSION if draft.split or draft.scores else 1,
+            format_version=FORMAT_VERSION if draft.split or draft.scores or summed else 1,
             codes=tuple(sorted(code for code in common if self._codes[code] >= MIN_STAYS_PER_CODE)),
             stays=labels.total(),
             positives=labels[1],

@@ -27,7 +27,9 @@ def check_compatible(own: Manifest, other: Dataset, inputs: Iterable[InputSettin
     present = {*theirs.subgroups, *(feature.name for feature in theirs.static)}
     columns = other.read(columns=[feature.name for feature in static if feature.name in present])
     faults, caveats = _review_static(static, columns)
-    faults += _channel_faults(channels, theirs)
+    # Arrays do not say how their hours were made.
+    binned = "given" not in map(window, (own, theirs))
+    faults += _channel_faults(channels, theirs, binned)
     if channels and theirs.hours != own.hours:
         faults.append(f"it has {theirs.hours} hours a stay, not {own.hours} (see --hours)")
     if reads_codes and not set(own.codes) & set(theirs.codes):
@@ -117,7 +119,7 @@ def _read_by(
     return channels, static, any(columns.codes for columns in read)
 
 
-def _channel_faults(channels: list[Channel], theirs: Manifest) -> list[str]:
+def _channel_faults(channels: list[Channel], theirs: Manifest, binned: bool) -> list[str]:
     found = {channel.name: channel for channel in theirs.channels}
     missing = [channel.name for channel in channels if channel.name not in found]
     faults = [f"it lacks the channels {', '.join(missing)}"] if missing else []
@@ -127,6 +129,13 @@ def _channel_faults(channels: list[Channel], theirs: Manifest) -> list[str]:
             faults.append(f"its {twin.name} is in {twin.unit!r}, not {channel.unit!r}")
         elif channel.levels and not (twin.levels and set(twin.levels) <= set(channel.levels)):
             faults.append(f"its {twin.name} takes other values than {list(channel.levels)}")
+        elif binned and twin.summed and not channel.summed:
+            faults.append(
+                f"its {twin.name} is each hour's sum, and the model learned the mean (which a "
+                f"mapping gives if it declares {twin.name} under new_channels)"
+            )
+        elif binned and channel.summed and not twin.summed:
+            faults.append(f"its {twin.name} is each hour's mean, and the model learned the sum")
     return faults
 
 

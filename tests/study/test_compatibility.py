@@ -60,3 +60,21 @@ def test_an_export_without_any_insurance_can_be_prepared(tmp_path):
     manifest = Export(tmp_path).map_column("insurance").prepare().manifest
     assert "insurance" not in [feature.name for feature in manifest.static]
     assert manifest.notes == ("my_insurance is blank in every row, and is left out.",)
+
+
+def test_urine_as_a_mean_and_as_a_sum_are_not_taken_for_each_other(tmp_path):
+    def prepared(name, declared=""):
+        export = Export(tmp_path / name).edit("mapping.yaml", "heart_rate: pulse", "urine: pulse")
+        return export.edit("mapping.yaml", "new_channels:", f"new_channels:{declared}").prepare()
+
+    summed = prepared("new")
+    mean = prepared("old", "\n  urine: {unit: mL, normal: 80, low: 0, high: 12000}")
+    assert [own.read()["urine"][0][-1].as_py() for own in (summed, mean)] == [196, 98]
+    # The mean is stored just as format 1 stored it.
+    assert "summed" not in (mean.path / "manifest.json").read_text()
+    assert [own.manifest.format_version for own in (summed, mean)] == [2, 1]
+    for own, other, learned in ((mean, summed, "mean .*new_channels"), (summed, mean, "sum")):
+        assert check_compatible(own.manifest, own, [InputSettings()]) == []
+        assert check_compatible(own.manifest, other, [InputSettings(channels=["crp"])]) == []
+        with pytest.raises(UserError, match=f"its urine is .* the model learned the {learned}"):
+            check_compatible(own.manifest, other, [InputSettings()])
