@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from random import Random
 from typing import Annotated, Any, Self
 
@@ -78,6 +78,10 @@ class Distribution(Settings):
 def deal(values: tuple[Any, ...], stream: str, index: int) -> Any:
     """Draw without replacement, reshuffling when all are out, so a few trials cover them all."""
     deck, place = divmod(index, len(values))
+    return shuffled(values, stream, deck)[place]
+
+
+def shuffled(values: Iterable[Any], stream: str, deck: int = 0) -> list[Any]:
     # Only `random()` is promised to stay the same across Python versions.
     generator = Random(f"{stream}/{deck}")
-    return sorted(values, key=lambda _: generator.random())[place]
+    return sorted(values, key=lambda _: generator.random())

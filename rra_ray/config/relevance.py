@@ -1,6 +1,6 @@
 """Which settings a model reads. Searching any other would repeat one trial."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import Any
 
@@ -21,6 +21,17 @@ def reads(kind: object, key: str) -> bool:
 @cache
 def ignored_by(kind: Kind) -> set[str]:
     return set().union(*map(_settings_of, KINDS.values())) - _settings_of(kind)
+
+
+def distinct(points: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Of searched values that differ only where their `model.kind` reads nothing, the first."""
+    first: dict[str, dict[str, Any]] = {}
+    is_read = cache(reads)
+    for point in points:
+        kind = str(point.get("model.kind"))
+        read = sorted(key for key in point if is_read(kind, key))
+        first.setdefault(repr([point[key] for key in read]), point)
+    return list(first.values())
 
 
 def idle_settings(values: Callable[[str], Sequence[Any]]) -> set[str]:

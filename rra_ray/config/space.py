@@ -17,10 +17,10 @@ from pydantic import (
 )
 
 from rra_ray.config.base import Settings, flatten, replaced
-from rra_ray.config.distribution import Distribution, deal
+from rra_ray.config.distribution import Distribution, shuffled
 from rra_ray.config.model import ModelSettings
 from rra_ray.config.objective import Objective
-from rra_ray.config.relevance import idle_settings, reads
+from rra_ray.config.relevance import distinct, idle_settings, reads
 from rra_ray.config.train import InputSettings, TrainSettings, TrialSettings
 from rra_ray.errors import UserError, nearest
 
@@ -95,6 +95,7 @@ class SearchSpace(TrialSettings):
     """Retrain the final model on all development stays; otherwise it averages the fold models."""
 
     _searching_idly: frozenset[str] = frozenset()
+    _repeating: frozenset[str] = frozenset()
 
     def searched_in(self, variant: str) -> dict[str, Distribution]:
         """Without what the variant fixes, and what would not change its model."""
@@ -118,10 +119,11 @@ class SearchSpace(TrialSettings):
         idle = tuple(f"{key}." for key in idle_settings(values))
         return {key for key in search if f"{key}.".startswith(idle) and self.reads(variant, key)}
 
-    def searching_idly(self, variants: Iterable[str]) -> Self:
-        """For stored trials that drew an idle setting: their numbering depends on it."""
+    def searching_idly(self, variants: Iterable[str], repeating: Iterable[str] = ()) -> Self:
+        """For stored trials that drew an idle setting or a repeat: their numbers depend on it."""
         space = self.model_copy()
         space._searching_idly = frozenset(variants)
+        space._repeating = space._searching_idly.union(repeating)
         return space
 
     def search_of(self, variant: str) -> dict[str, Distribution]:
@@ -136,6 +138,8 @@ class SearchSpace(TrialSettings):
 
     def trial_count(self, variant: str) -> int:
         combinations = self._combinations(variant)
+        if combinations <= MAX_TRIALS and self._skips_repeats(variant):
+            combinations = len(self._points(variant))
         return int(combinations if self.method == "grid" else min(self.trials, combinations))
 
     def sample(self, variant: str, index: int) -> dict[str, Any]:
@@ -143,9 +147,8 @@ class SearchSpace(TrialSettings):
         search = self.searched_in(variant)
         if math.isinf(self._combinations(variant)):
             return {key: values.draw(f"{self.seed}/{key}", index) for key, values in search.items()}
-        grid = tuple(itertools.product(*(values.values for values in search.values())))
-        point = grid[index] if self.method == "grid" else deal(grid, str(self.seed), index)
-        return dict(zip(search, point, strict=True))
+        points = self._points(variant)
+        return points[index % len(points)]
 
     def settings(self, variant: str, searched: Mapping[str, Any]) -> TrialSettings:
         values = self.model_dump(include=set(TrialSettings.model_fields))
@@ -174,6 +177,17 @@ class SearchSpace(TrialSettings):
             for key, values in search.items():
                 for value in (*values.extremes[1:], *values.inner):
                     yield variant, self.settings(variant, first | {key: value})
+
+    def _points(self, variant: str) -> list[dict[str, Any]]:
+        """The combinations of the searched values, in the order in which they are tried."""
+        search = self.searched_in(variant)
+        grid = itertools.product(*(values.values for values in search.values()))
+        order = grid if self.method == "grid" else shuffled(grid, str(self.seed))
+        points = [dict(zip(search, point, strict=True)) for point in order]
+        return distinct(points) if self._skips_repeats(variant) else points
+
+    def _skips_repeats(self, variant: str) -> bool:
+        return variant not in self._repeating and "model.kind" in self.searched_in(variant)
 
     def _combinations(self, variant: str) -> float:
         search = self.searched_in(variant).values()

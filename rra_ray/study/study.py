@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from rra_ray.config.base import Settings
+from rra_ray.config.relevance import distinct
 from rra_ray.config.space import SearchSpace
 from rra_ray.config.train import TrialSettings
 from rra_ray.config.yaml_file import parse_yaml
@@ -74,12 +75,17 @@ class Study(Shown):
 
     @cached_property
     def space(self) -> SearchSpace:
-        """A variant whose trials drew a setting that has no effect goes on as it began."""
+        """A variant whose trials drew an idle setting, or a repeat, goes on as it began."""
         space = self.record.settings
         idle = {variant: keys for variant in space.variants if (keys := space.idle_in(variant))}
-        runs = self.runs.values() if idle else ()
+        mixed = [variant for variant in space.variants if "model.kind" in space.search_of(variant)]
+        runs = self.runs.values() if idle or mixed else ()
+        drawn = {
+            v: {r.index: r.searched for r in runs if r.variant == v and r.searched} for v in mixed
+        }
         return space.searching_idly(
-            run.variant for run in runs if run.searched.keys() & idle.get(run.variant, ())
+            (run.variant for run in runs if run.searched.keys() & idle.get(run.variant, ())),
+            (v for v, points in drawn.items() if len(distinct(points.values())) < len(points)),
         )
 
     @cached_property

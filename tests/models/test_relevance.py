@@ -147,3 +147,32 @@ def test_a_stored_study_that_searched_an_idle_setting_keeps_its_trials_and_plan(
     assert planned(study) == 2
     write_tables(study)
     assert study.trials["model.code_width"][0] == 5
+
+
+KINDS_AND_C = {"model.kind": {"choice": ["lstm", "logistic"]}, "model.c": {"choice": [1, 2, 3]}}
+
+
+@pytest.mark.parametrize("method", ["grid", "random", "tpe"])
+def test_a_kind_is_not_repeated_for_a_setting_that_only_another_reads(method):
+    space = SearchSpace(name="a", search=KINDS_AND_C, method=method)
+    drawn = [space.sample("base", run.index) for run in planned_runs(space)]
+    assert len(drawn) == 4
+    assert sorted(own["model.c"] for own in drawn if own["model.kind"] != "lstm") == [1, 2, 3]
+
+
+@pytest.mark.parametrize(("stored", "planned"), [(2, 4), (3, 6)])
+def test_a_stored_grid_keeps_its_numbering_once_it_has_repeated_a_trial(tmp_path, stored, planned):
+    folder = shutil.copytree(Path(__file__).parents[1] / "stored/version-1/study", tmp_path / "s")
+    record = yaml.safe_load((folder / "study.yaml").read_text())
+    record["settings"] |= {"method": "grid", "search": {}}
+    record["settings"]["variants"]["network"] = {"search": KINDS_AND_C}
+    (folder / "study.yaml").write_text(yaml.safe_dump(record, sort_keys=False))
+    first = Study(folder).runs["network-000/seed-0"]
+    grid = [{"model.c": c, "model.kind": kind} for c in (1, 2) for kind in ("lstm", "logistic")]
+    for index, searched in enumerate(grid[:stored]):
+        run = first.model_copy(update={"index": index, "searched": searched})
+        (folder / "trials" / run.key).mkdir(parents=True, exist_ok=True)
+        (folder / "trials" / run.key / "run.json").write_text(run.model_dump_json())
+    space = Study(folder).space
+    assert space.trial_count("network") == planned
+    assert [space.sample("network", index) for index in range(stored)] == grid[:stored]
