@@ -1,8 +1,8 @@
-"""The base of every typed settings object, its errors in plain words, and its dotted keys."""
+"""The base of every typed settings object, and its errors in plain words."""
 
 import re
 import reprlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Annotated, Any, Self, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
@@ -79,23 +79,3 @@ def _describe(problem: Mapping[str, Any]) -> str:
     if re.fullmatch(r"[\d.]+,\d+", value):
         return f"{message} Write numbers with a decimal point and no commas."
     return message
-
-
-def flatten(nested: Mapping[str, Any]) -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in nested.items():
-        leaves = {key: value}
-        if isinstance(value, Mapping):
-            leaves = {f"{key}.{inner}": leaf for inner, leaf in flatten(value).items()}
-        if twice := flat.keys() & leaves.keys():
-            raise UserError(f"{min(twice)} is set twice, once nested and once dotted; keep one.")
-        flat |= leaves
-    return flat
-
-
-def replaced(nested: Any, path: Sequence[str], value: Any) -> Any:
-    """A copy of `nested` with `value` at `path`."""
-    if not path:
-        return value
-    branch = nested if isinstance(nested, Mapping) else {}
-    return {**branch, path[0]: replaced(branch.get(path[0]), path[1:], value)}

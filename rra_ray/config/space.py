@@ -16,8 +16,9 @@ from pydantic import (
     model_validator,
 )
 
-from rra_ray.config.base import Settings, flatten, replaced
+from rra_ray.config.base import Settings
 from rra_ray.config.distribution import Distribution, shuffled
+from rra_ray.config.dotted import flatten, replaced
 from rra_ray.config.model import ModelSettings
 from rra_ray.config.objective import Objective
 from rra_ray.config.relevance import distinct, idle_settings, reads

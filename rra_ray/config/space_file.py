@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rra_ray.config.base import flatten, replaced
 from rra_ray.config.bundled import bundled_spaces
+from rra_ray.config.dotted import flatten, replaced
 from rra_ray.config.own_classes import as_settings
 from rra_ray.config.space import SETTING_KEYS, SearchSpace, Variant
 from rra_ray.config.train import TrialSettings

@@ -12,7 +12,7 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.plugins.hparams.summary_v2 import hparams_pb
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from rra_ray.config.base import flatten
+from rra_ray.config.dotted import flatten
 from rra_ray.storage import Location, files_under, write_atomically
 from rra_ray.study.run import Epoch, Run
 from rra_ray.study.study import Study

@@ -12,7 +12,7 @@ from typing import Any
 
 import yaml
 
-from rra_ray.config.base import flatten
+from rra_ray.config.dotted import flatten
 from rra_ray.config.own_classes import NOTEBOOK_MODULE, module_file
 from rra_ray.config.own_files import import_paths, own_file_hashes
 from rra_ray.config.space import SearchSpace, slug
