@@ -13,6 +13,7 @@ Examples:
   rra-ray prepare mimic3 ~/mimic-iii --out rra
   rra-ray prepare mimic4 ~/mimic-iv --cohort my-cohort.yaml --out mine
   rra-ray prepare eicu ~/eicu --cohort mortality --out deaths
+  rra-ray prepare meds ~/mimic-meds --cohort rra --out meds
   rra-ray prepare table export/mapping.yaml --out hospital
   rra-ray prepare physionet2012 --out p12
   rra-ray prepare simulated --stays 10000 --out simulated
@@ -27,9 +28,13 @@ Examples:
     "--cohort",
     metavar="NAME|FILE",
     help="rra, lin2019, mortality, all, or a YAML file.  "
-    "[default: rra for MIMIC without --labels, else all]",
+    "[default: rra for mimic3 and mimic4 without --labels, else all]",
 )
-@click.option("--labels", type=click.Path(), help="Your own labels: a table of stay_id and label.")
+@click.option(
+    "--labels",
+    type=click.Path(),
+    help="Your own labels: a table of stay_id and label, or for meds a MEDS label file.",
+)
 @click.option("--label-meaning", metavar="TEXT", help="What a 1 in --labels means, in a few words.")
 @click.option("--channels", metavar="SET", help="rra, lin2019, all, or names joined by commas.")
 @click.option(
@@ -56,7 +61,8 @@ Examples:
 @click.option(
     "--split",
     metavar="KIND|FILE",
-    help="Hold out by patient, hospital, time, or a file of stay_id and split.  [default: patient]",
+    help="Hold out by patient, hospital, time, or a file of stay_id and split.  "
+    "[default: a MEDS dataset's own, else patient]",
 )
 @click.option("--test-share", type=float, help="The share of stays to hold out.  [default: 0.1]")
 @click.option("--stays", type=int, help="How many stays to simulate.  [default: 2000]")

@@ -48,7 +48,8 @@ def _data(material: Material) -> str:
     manifest = material.study.manifest
     steps = [step.rule for step in manifest.flow[1:]] + ["With a label"] * bool(manifest.unlabelled)
     stays = "stays" if manifest.source == ARRAYS else "ICU stays"
-    words = f"We studied {material.size} {stays} from {source_named(manifest.source).title}"
+    stays = "prediction times" if manifest.recipe.get("prediction_times") else stays
+    words = f"We studied {material.size} {stays} from {source_named(manifest.database).title}"
     words += f", selected in these steps: {'; '.join(steps)}." if steps else "."
     if not manifest.recipe.get("patients_known", True):
         words += " No patient ids were given, so each stay counted as a patient of its own."

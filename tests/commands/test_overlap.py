@@ -254,3 +254,19 @@ def test_physionets_sets_share_no_stay_and_half_a_rounded_stay_is_enough(real_da
     )
     assert (twins(set_a, set_b) == -1).all()
     assert (twins(set_a, set_a[..., 24:].round()) == np.arange(4000)).mean() > 0.95
+
+
+def test_mimic4_in_meds_is_no_other_hospital(real_data, tmp_path):
+    options = {"cohort": "all", "channels": "heart_rate", "hours": 6}
+    tables = rra_ray.prepare("mimic4", real_data / "mimic4-demo", out=tmp_path / "one", **options)
+    events = rra_ray.prepare("meds", real_data / "meds-demo", out=tmp_path / "two", **options)
+    for own, other in ((tables, events), (events, tables)):
+        study = build_study(tmp_path / own.manifest.source, own, variants={"logistic": LOGISTIC})
+        overlap = find_overlap(study, other, other.read())
+        sides = own.read()["split"].to_numpy()
+        assert (sides != other.read()["split"].to_numpy()).any()
+        assert (overlap.trained == (sides == "development")).all()
+        assert (overlap.tested == (sides == "test")).all()
+        assert "both datasets come from mimic4" in why_not_external(
+            own.manifest, other.manifest, overlap
+        )

@@ -54,6 +54,11 @@ def test_a_stay_whose_horizon_outlasts_the_data_is_left_out(build):
     assert "32" in column(build(rows, "followed_until: 2151-01-01"), "label")
 
 
+def test_a_death_dated_on_the_day_of_leaving_the_icu_is_no_discharge(build):
+    rows = [*without("MEDS_DEATH"), event(2, 24, "MEDS_DEATH")]
+    assert list(column(build(rows), "label")) == ["11", "12", "31"]
+
+
 def test_a_lost_discharge_shifts_no_other_stay(build):
     rows = [r for r in meds.events(ids=False) if (r["subject_id"], r["time"]) != (1, meds.at(40))]
     assert [id_ for id_ in column(build(rows), "label") if id_[0] == "1"] == [
@@ -145,6 +150,15 @@ def test_procedures_are_paired_with_their_ends(build, starts, ends, hours):
     rows = [event(1, hour, "PROCEDURE//START//225802") for hour in starts]
     rows += [event(1, hour, "PROCEDURE//END//225802") for hour in ends]
     assert column(build(meds.events() + rows, channels="dialysis"), "dialysis")["11"] == hours
+
+
+@pytest.mark.parametrize("timed_labels", [False, True])
+def test_a_result_stored_after_the_window_is_no_input(build, tmp_path, timed_labels):
+    rows = [event(1, 38, PULSE, 70, storetime=meds.at(40))]
+    rows += [event(1, 39, PULSE, 60, storetime=meds.at(41))]
+    options = meds.labels(tmp_path / "labels.parquet", (1, 40, True)) if timed_labels else {}
+    dataset = build(meds.events() + rows, **options)
+    assert dataset.read()["heart_rate"][0].as_py() == [None, 70, None, 80]
 
 
 def test_each_row_of_a_label_file_is_a_sample_that_ends_at_its_time(build, tmp_path):

@@ -10,6 +10,7 @@ from rra_ray import UserError
 from rra_ray.cli import main
 from rra_ray.config.bundled import bundled_spaces
 from rra_ray.config.cohort import Cohort
+from rra_ray.config.meds import MedsMapping
 from rra_ray.config.space import SearchSpace
 from rra_ray.config.space_file import load_space, parse_overrides
 from rra_ray.config.table import TableMapping
@@ -84,6 +85,8 @@ def test_a_yaml_block_is_a_valid_file_or_part_of_one(block, tmp_path):
     mapping = read_yaml(ROOT / "examples/table/mapping.yaml")
     if values.keys() & SearchSpace.model_fields.keys():
         load_space(file, demo=True)
+    elif block.page == "docs/meds.md":
+        MedsMapping.parse(values, "block")
     elif isinstance(values.get("channels"), dict):
         TableMapping.parse(mapping | {"measurements": mapping["measurements"][0] | values}, "block")
     elif values.keys() <= {"base", *Cohort.model_fields}:

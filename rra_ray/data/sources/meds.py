@@ -196,7 +196,8 @@ def _with_usual(tables: Sequence[EventTable], mapping: MedsMapping) -> list[Even
 
 def _check_readings(mapping: MedsMapping, findings: Sequence[Findings], grid: HourlyGrid) -> None:
     odd = [name for name in mapping.channels if grid.implausible[name] > grid.plausible[name]]
-    odd += [f.table.items[at].channel for f in findings for at in np.flatnonzero(f.unusual > 0)]
+    for found in findings:
+        odd += [found.table.items[at].channel for at in np.flatnonzero(found.unusual > 0).tolist()]
     for name in odd:
         raise UserError(
             f"Most readings of {name} do not look like {grid.variables[grid.positions[name]].unit}"

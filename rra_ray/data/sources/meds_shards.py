@@ -126,7 +126,7 @@ def matches(text: "pa.StringArray | pd.Series[str]", codes: Collection[str]) -> 
     """Whatever the letter case; in `codes`, `*` stands for any text."""
     either = "|".join(".*".join(map(re.escape, code.split("*"))) for code in codes)
     found = pc.match_substring_regex(pa.array(text, pa.string()), f"(?i)^({either})$")
-    return np.array(found.fill_null(False), bool) & bool(codes)
+    return np.array(found.fill_null(False), bool) if codes else np.zeros(len(text), bool)
 
 
 def instants(rows: Rows, column: str) -> Times:

@@ -13,7 +13,6 @@ from rra_ray.data.sources.meds_shards import matches
 from rra_ray.data.sources.mimic import died_in_hospital, with_untimed_deaths
 from rra_ray.errors import UserError
 
-_SECONDS = "datetime64[s]"
 _KEYS = ["patient_id", "admission_id"]
 
 
@@ -27,7 +26,7 @@ class Records:
         # MEDS writes a date as its midnight.
         self._deaths = pd.DataFrame(
             {
-                name: own.groupby("patient_id")["time"].min().astype(_SECONDS)
+                name: own.groupby("patient_id")["time"].min().astype("datetime64[s]")
                 for name, own in (
                     ("death_time", deaths[~deaths["midnight"]]),
                     ("death_date", deaths[deaths["midnight"]]),
@@ -50,10 +49,16 @@ class Records:
         deaths["death_time"] = deaths["death_time"].fillna(marked.set_axis(stays.index))
         stays = stays.join(deaths).merge(admissions.drop(columns="death_time"), "left", _KEYS)
         stays[["elective", "hospice"]] = stays[["elective", "hospice"]].eq(True)
+        if not self._is_mimic:
+            # A date alone, on the day of leaving the ICU, may be that of a death there.
+            on_leaving = (stays["outtime"] - stays["death_date"]).dt.days == 0
+            stays["death_time"] = stays["death_time"].fillna(stays["outtime"].where(on_leaving))
         stays["died_in_hospital"] = died_in_hospital(stays)
+        if not self.has("died_in_hospital"):
+            stays["died_in_hospital"] |= stays["death_date"] <= stays["hospital_discharge"]
         # A death without any date may or may not fall within the horizon.
-        undated = stays["patient_id"].isin(self._deaths.index) & deaths.isna().all(axis=1).array
-        stays["outcome_known"] = ~undated
+        dated = stays[["death_time", "death_date"]].notna().any(axis=1)
+        stays["outcome_known"] = dated | ~stays["patient_id"].isin(self._deaths.index)
         gives = {
             "unit": stays["unit"].notna().any(),
             "admission_id": own.notna().any(),
@@ -138,7 +143,7 @@ class Records:
         """Each admission with its discharge: that of its id, or without one the next event."""
         starts, ends = (self._events[f"{place}_{side}"] for side in ("admission", "discharge"))
         both = pd.concat([ends.assign(opens=False), starts.assign(opens=True)], ignore_index=True)
-        both = both.sort_values(["patient_id", "time", "opens", key, "code"], ascending=True)
+        both = both.sort_values(["patient_id", "time", "opens", key, "code"])
         both = both.drop_duplicates(["patient_id", "time", "opens", key])
         stamps = both["time"].dt.strftime("%Y-%m-%dT%H:%M:%S").astype("str").fillna("untimed")
         named = both[key].mask(both[key] == "", both["patient_id"] + "@" + stamps)
@@ -153,7 +158,7 @@ class Records:
                 f"The {key} {name} has {place}_admission or {place}_discharge events at rival "
                 "times or of several subjects, and it needs one of each."
             )
-        both["time"] = both["time"].astype(_SECONDS)
+        both["time"] = both["time"].astype("datetime64[s]")
         closing = both[~both["opens"]][[key, "time", "code"]]
         closing = closing.rename(columns={"time": end, "code": "end_code"})
         return both[both["opens"]].rename(columns={"time": start}).merge(closing, "left", key)
