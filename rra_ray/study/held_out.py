@@ -8,12 +8,13 @@ from pydantic import Field
 
 from rra_ray.config.base import Settings
 from rra_ray.parquet import parquet_bytes, read_parquet
-from rra_ray.storage import Location, write_atomically
+from rra_ray.storage import Location, files_under, write_atomically
 from rra_ray.study.records import read_record
 from rra_ray.study.run import Run
 from rra_ray.study.study import Study
 
 TEST = "test"
+_RECORD = "record.json"
 
 
 class Record(Settings):
@@ -42,7 +43,7 @@ class HeldOut:
 
     @property
     def record_file(self) -> Location:
-        return self.study.files.held_out_record(self.name)
+        return self.path / _RECORD
 
     @property
     def record(self) -> Record:
@@ -57,7 +58,7 @@ class HeldOut:
         return Record(selection=record.selection, title=title, caveats=(doubt, *record.caveats))
 
     def file(self, table: str) -> Location:
-        return self.study.files.held_out_table(self.name, table)
+        return self.path / f"{table}.parquet"
 
     def fold_risks(self, run: Run) -> Location:
         if self.name == TEST:
@@ -76,5 +77,5 @@ class HeldOut:
 
 def held_out_sets(study: Study) -> list[HeldOut]:
     """Those scored so far, the test split first."""
-    names = study.files.held_out_names()
+    names = [f.parent.name for f in files_under(study.files.evaluation) if f.name == _RECORD]
     return [HeldOut(study, name) for name in sorted(names, key=lambda name: name != TEST)]

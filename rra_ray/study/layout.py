@@ -1,4 +1,4 @@
-"""Where everything lies in a study's folder. `RunFolder` names what training writes for a run."""
+"""Where everything lies in a study's folder. `RunFolder` and `HeldOut` name their own files."""
 
 import re
 from dataclasses import dataclass
@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from rra_ray.storage import Location, files_under
 
 _RUN_RECORD = "run.json"
-_HELD_OUT_RECORD = "record.json"
 
 
 class _Entry:
@@ -67,13 +66,3 @@ class Layout:
         ours = re.compile(r"(model|stacked-\d+)(-fit-\d+)?\.weights")
         files = files_under(self.model)
         return [file for file in files if file.parent == self.model and ours.fullmatch(file.name)]
-
-    def held_out_record(self, name: str) -> Location:
-        return self.evaluation / name / _HELD_OUT_RECORD
-
-    def held_out_table(self, name: str, table: str) -> Location:
-        return self.evaluation / name / f"{table}.parquet"
-
-    def held_out_names(self) -> list[str]:
-        files = files_under(self.evaluation)
-        return [file.parent.name for file in files if file.name == _HELD_OUT_RECORD]
