@@ -91,7 +91,7 @@ def read_codes(codes: Any) -> list[list[str]]:
     lists = []
     for row, own in enumerate(codes):
         if isinstance(own, Iterable) and not isinstance(own, str):
-            own = [code for code in own if pd.isna(code) is not True]
+            own = [code for code in own if isinstance(code, Iterable) or not pd.isna(code)]
         elif pd.isna(own):
             own = []
         if not (isinstance(own, list) and all(isinstance(code, str) for code in own)):
@@ -165,7 +165,8 @@ def _array(value: Any, argument: str, dtype: Any = None) -> NDArray[Any]:
         ) from None
     if not np.ma.is_masked(values):
         return np.asarray(values.data)
-    return np.where(values.mask, np.nan if values.dtype.kind == "f" else None, values.data)
+    gap: Any = np.nan if values.dtype.kind == "f" else None
+    return np.asarray(np.where(values.mask, gap, values.data))
 
 
 def _column(value: Any, argument: str) -> "pd.Series[Any]":
