@@ -71,7 +71,7 @@ def test_a_module_that_exits_at_import_is_refused_by_its_line(simulated, tmp_pat
 @pytest.fixture
 def clock(monkeypatch):
     clock = SimpleNamespace(now=0.0, time=float, monotonic=lambda: clock.now)
-    for module in ("study.schedule", "training.watchdog", "cli.tune_view"):
+    for module in ("study.schedule", "training.watchdog", "commands.progress"):
         monkeypatch.setattr(f"rra_ray.{module}.time", clock)
     return clock
 
