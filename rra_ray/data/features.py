@@ -40,19 +40,19 @@ class Features(Generic[Values]):
 def select_columns(schema: Schema, inputs: InputSettings) -> Schema:
     """The part of a dataset's columns that `inputs` lets a model see."""
     channels = [channel.name for channel in schema.channels]
-    _check_names("channels", inputs.channels or (), channels)
-    _check_names("drop", inputs.drop, channels + [feature.name for feature in schema.static])
+    chosen = _columns("channels", inputs.channels or channels, channels)
+    dropped = _columns("drop", inputs.drop, channels + [feature.name for feature in schema.static])
     hours = inputs.first_hours or inputs.last_hours or schema.hours
     if hours > schema.hours:
         key = "first_hours" if inputs.first_hours else "last_hours"
         raise UserError(f"inputs.{key} is {hours}, but the dataset has {schema.hours} hours.")
     if inputs.codes and not schema.codes:
         raise UserError("inputs.codes is on, but the dataset has no diagnosis codes.")
-    kept = set(inputs.channels or channels) if inputs.chart or inputs.masks else set()
+    kept = chosen - dropped if inputs.chart or inputs.masks else set()
     selected = Schema(
         hours=hours,
-        static=tuple(f for f in schema.static if inputs.demographics and f.name not in inputs.drop),
-        channels=tuple(c for c in schema.channels if c.name in kept - set(inputs.drop)),
+        static=tuple(f for f in schema.static if inputs.demographics and f.name not in dropped),
+        channels=tuple(c for c in schema.channels if c.name in kept),
         codes=schema.codes if inputs.codes else (),
     )
     if not (selected.static or selected.channels or selected.codes):
@@ -77,10 +77,23 @@ def encode(stays: pa.Table, schema: Schema, inputs: InputSettings) -> Features[A
     return Features(static, values, measured, code_numbers(stays, columns.codes))
 
 
-def _check_names(key: str, names: Sequence[str], valid: Sequence[str]) -> None:
-    for name in names:
-        if name not in valid:
-            raise UserError(f"inputs.{key}: the dataset has no {name!r}. {nearest(name, valid)}")
+def _columns(key: str, names: Sequence[str], valid: Sequence[str]) -> set[str]:
+    """A set of `prepare` gives those of its members that are there, unless a column is so named."""
+    found = set(names).intersection(valid)
+    for name in (name for name in names if name not in valid):
+        # Their tables take time to load, which most workers need not spend.
+        from rra_ray.data.channels import CHANNEL_SETS
+        from rra_ray.data.history import FEATURE_SETS
+
+        sets = CHANNEL_SETS | FEATURE_SETS
+        if name not in sets:
+            hint = nearest(name, [*valid, *sets])
+            raise UserError(f"inputs.{key}: the dataset has no {name!r}. {hint}")
+        if not (members := set(sets[name]).intersection(valid)):
+            kind = "channel" if key == "channels" else "column"
+            raise UserError(f"inputs.{key}: the dataset has no {kind} of the set {name!r}.")
+        found |= members
+    return found
 
 
 def _static_values(column: pa.ChunkedArray, feature: StaticFeature) -> Array:

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from rra_ray import UserError
 from rra_ray.config.train import InputSettings
-from rra_ray.data.features import encode
+from rra_ray.data.features import encode, select_columns
 from rra_ray.data.folds import FoldPlan, StayIndex
 from rra_ray.data.schema import Schema
 
@@ -79,3 +79,23 @@ def test_hours_left_out_do_not_leak_through_filling():
 def test_an_unknown_channel_names_the_nearest():
     with pytest.raises(UserError, match=r"inputs.drop.*'puls'.*'pulse'"):
         encode(STAYS, SCHEMA, InputSettings(drop="puls"))
+
+
+def test_a_set_stands_for_those_of_its_members_that_the_dataset_has():
+    def selected(channels, **inputs):
+        schema = Schema(
+            hours=1,
+            static=[{"name": name} for name in ("age", "icu_hours", "charlson")],
+            channels=[{"name": name, "normal": 0} for name in channels.split()],
+        )
+        columns = select_columns(schema, InputSettings(**inputs))
+        return " ".join(column.name for column in (*columns.static, *columns.channels))
+
+    wide = "heart_rate lactate urine mine"
+    assert selected(wide, channels=["rra", "labs"], drop="history") == "age heart_rate lactate"
+    assert selected(wide, drop=["comorbidities", "labs"]) == "age icu_hours heart_rate urine mine"
+    assert selected("labs lactate", drop="labs", demographics=False) == "lactate"
+    with pytest.raises(UserError, match="no column of the set 'treatments'"):
+        selected("heart_rate", drop="treatments")
+    with pytest.raises(UserError, match=r"no 'lab'.*'labs'"):
+        selected(wide, channels="lab")
