@@ -1,0 +1,12 @@
+# What do laboratory results, treatments and a stay's history add to its vital signs?
+# The dataset needs them all, as examples/cohorts/icu-returns.yaml gives.
+name: added_inputs
+model: {kind: logistic, summary: windows}
+folds: 5
+variants:
+  vitals: {inputs: {channels: rra, drop: history}}
+  vitals_labs: {inputs: {channels: [rra, labs], drop: history}}
+  all_inputs: {}
+search:
+  model.c: {choice: [1e-4, 1e-3, 1e-2, 1e-1]}
+method: grid
