@@ -1,4 +1,4 @@
-"""What makes a result show as tables in Jupyter."""
+"""What makes a result show as tables, in Jupyter or when printed."""
 
 from importlib import import_module
 
@@ -9,3 +9,6 @@ class Shown:
         # By name, since the views are built on all the packages whose results they show.
         bundle: dict[str, str] = import_module("rra_ray.commands.views").bundle(self)
         return bundle
+
+    def __str__(self) -> str:
+        return self._repr_mimebundle_()["text/plain"]

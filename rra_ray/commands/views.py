@@ -102,6 +102,7 @@ def _findings(findings: Findings) -> Iterator[Block]:
     yield from map(Text, [verdict.detail(findings), verdict.basis(findings)])
     if findings.kind == "test":
         yield Text(describe_uses(study))
+    yield Text(f"Report: {study.files.report_page}")
 
 
 @_blocks.register

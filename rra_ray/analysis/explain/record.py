@@ -60,7 +60,7 @@ class Oscillation(_Record):
     """Empty if a group is too small."""
 
 
-class Explanation(_Record, Shown):
+class Explanation(Shown, _Record):
     label_name: str
     selection: str
     models: list[Reliance]
