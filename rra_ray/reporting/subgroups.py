@@ -52,11 +52,12 @@ def _blocks(scored: Scored, counts: Counts, threshold: float) -> Iterator[Block]
         sensitivity = model.at(threshold)["Sensitivity"] if may_tell(1, rows) else None
         return {"Positive": len(rows), "AUC": model.auc(), "Sensitivity": sensitivity}
 
-    rows: list[Row] = [
-        {"By": by, "Group": group, **group_row(members)}
-        for by, groups in counts.groups.items()
-        for group, members in groups.items()
-    ]
+    # A small set has room for only a few rates, and those that are asked for first get it.
+    found = {
+        by: [{"By": by, "Group": group, **group_row(own)} for group, own in groups.items()]
+        for by, groups in sorted(counts.groups.items(), key=lambda split: split[0] != "sex")
+    }
+    rows: list[Row] = [row for by in counts.groups for row in found[by]]
     note = f"The 95% intervals are not corrected for the number of groups. {POOLING} {_BLANKS}"
     yield Table(f"subgroups-{name}", f"Results by group, {scored.title}", rows, note)
     if withheld := [by for by, groups in counts.groups.items() if not groups]:

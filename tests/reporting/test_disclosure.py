@@ -186,3 +186,12 @@ def test_attributes_and_sets_that_nearly_coincide_leave_no_small_cell(seed):
                 *[own["stay_id"][own["label"]]] * any(counts.groups.values()),
             ]
     assert small_cell(counted) is None
+
+
+def test_where_few_rates_can_be_shown_those_of_the_sexes_come_first(prepared, tmp_path):
+    study = build_study(tmp_path / "study", prepared(1200), variants={"a": LOGISTIC})
+    rra_ray.report(study)
+    groups = table(study, "subgroups-validation")
+    shown = groups["Sensitivity"].notna()
+    assert shown[groups["By"] == "sex"].tolist() == [True, True]
+    assert not shown.all()
