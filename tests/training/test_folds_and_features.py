@@ -82,11 +82,11 @@ def test_an_unknown_channel_names_the_nearest():
 
 
 def test_a_set_stands_for_those_of_its_members_that_the_dataset_has():
-    def selected(channels, **inputs):
+    def selected(names, **inputs):
         schema = Schema(
             hours=1,
             static=[{"name": name} for name in ("age", "icu_hours", "charlson")],
-            channels=[{"name": name, "normal": 0} for name in channels.split()],
+            channels=[{"name": name, "normal": 0} for name in names.split()],
         )
         columns = select_columns(schema, InputSettings(**inputs))
         return " ".join(column.name for column in (*columns.static, *columns.channels))
