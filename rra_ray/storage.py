@@ -8,6 +8,7 @@ from pathlib import Path
 
 from rra_ray.bucket import BucketPath
 from rra_ray.errors import UserError
+from rra_ray.shown import Shown
 
 Location = Path | BucketPath
 
@@ -18,12 +19,14 @@ class Damaged(UserError):
 
 def damaged(file: Location) -> Damaged:
     return Damaged(
-        f"{file} is {'damaged' if file.exists() else 'missing'}. Restore it, or run the study's "
-        "`rra-ray tune` again with the study as --out, which mends it."
+        f"{file} is {'damaged' if file.exists() else 'missing'}. Restore it, or run "
+        "`rra-ray tune STUDY`, which mends it."
     )
 
 
 def locate(place: str | Location) -> Location:
+    if isinstance(place, Shown):
+        raise UserError(f"A {type(place).__name__} does not go here; check the arguments' order.")
     if "://" not in str(place):
         return local_path(str(place))
     url = re.fullmatch(r"(s3)://([^/@?]+(?:/[^?]*?)?)/*", str(place))

@@ -10,7 +10,8 @@ from typing import Any, TypedDict, cast
 
 from rra_ray.bucket import BucketPath
 from rra_ray.commands.opening import DatasetLike, StudyLike, open_dataset
-from rra_ray.config.own_files import import_paths, own_file_hashes
+from rra_ray.config.own_classes import install, notebook_modules
+from rra_ray.config.own_files import import_paths, own_file_hashes, own_source
 from rra_ray.config.space import SearchSpace
 from rra_ray.config.space_file import SpaceLike, load_space, names_a_study
 from rra_ray.data.dataset import Dataset
@@ -66,6 +67,10 @@ def checked_request(
     with nullcontext(dataset) if dataset else _simulated(demo_stays) as dataset:
         _check_fit(loaded.space, dataset)
         folders = (*sys.path, str(loaded.folder), str(Path.cwd()))
+        # A file may name a notebook's class by the path that an earlier study gave it.
+        for module in notebook_modules(import_paths(loaded.space)):
+            if source := own_source(module, folders):
+                install(source.read_bytes())
         own_files = own_file_hashes(loaded.space, folders)
         record = identity.describe_study(loaded.space, dataset, own_files, demo=demo)
         out = out.path if isinstance(out, Study) else out

@@ -36,11 +36,15 @@ def own_file_hashes(
     vectors = {path: Path(path) for model in models if (path := model.code_embeddings)}
     modules = _imported(
         import_paths(space, variant),
-        lambda module: next(filterfalse(is_installed, _sources(module, import_folders)), None),
+        lambda module: own_source(module, import_folders),
     )
     return {
         name: _hash(file) for name, file in sorted((vectors | modules).items()) if file.is_file()
     }
+
+
+def own_source(module: str, import_folders: Sequence[str]) -> Path | None:
+    return next(filterfalse(is_installed, _sources(module, import_folders)), None)
 
 
 def watch_code_vectors(space: SearchSpace) -> Callable[[], None]:

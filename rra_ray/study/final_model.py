@@ -73,7 +73,7 @@ class ModelCard(Member):
     def caveats(self) -> list[str]:
         return [
             "This model was stored by rra-ray 0.1, whose calibration and threshold can be far off. "
-            "Run the study's `rra-ray tune` again to mend them; no trial is trained again."
+            "Run `rra-ray tune STUDY` to mend them; no trial is trained again."
         ] * (self.format_version == 1)
 
     @property
@@ -90,7 +90,7 @@ class ModelCard(Member):
 def read_card(study: Study) -> ModelCard:
     file = study.files.model_card
     if not file.exists():
-        raise UserError(f"{study.path} has no final model yet; run its `rra-ray tune` again.")
+        raise UserError(f"{study.path} has no final model yet; run `rra-ray tune` on it.")
     check_format(read_record(_Versioned, file).format_version, FORMAT_VERSION, file)
     return read_record(ModelCard, file)
 

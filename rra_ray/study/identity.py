@@ -88,7 +88,7 @@ def check_same_study(path: Location, record: StudyFile) -> None:
     if record.data.fingerprint != stored.record.data.fingerprint:
         differences.append("the data differ from those that it was trained on")
     differences += [
-        f"{name} is no longer among your own files"
+        f"{name} is no longer among your own files (work in its folder)"
         for name in _named_files(stored.space)
         if name in stored.record.own_files.keys() - record.own_files.keys()
     ]

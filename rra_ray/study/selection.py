@@ -11,7 +11,7 @@ from rra_ray.study.study import Study
 def ranked_trials(study: Study) -> dict[str, Trial]:
     """The study's leaders, for commands that need at least one."""
     if not (leaders := study.leaders):
-        raise UserError(f"No trial of {study.path} has finished; run its `rra-ray tune` again.")
+        raise UserError(f"No trial of {study.path} has finished; run `rra-ray tune` on it.")
     return leaders
 
 
@@ -19,7 +19,7 @@ def require_card(study: Study) -> ModelCard:
     if card := current_card(study):
         return card
     raise UserError(
-        f"{study.path} has no final model for its best trial; run its `rra-ray tune` to the end."
+        f"{study.path} has no final model for its best trial; run `rra-ray tune` on it."
     )
 
 

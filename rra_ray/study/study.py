@@ -100,10 +100,10 @@ class Study(Shown):
     def dataset(self) -> Dataset:
         place = self.record.data.path
         remedy = (
-            "Put the study's dataset back, or name a copy of it: run the study's `rra-ray tune` "
-            "again, or `rra-ray evaluate`, with --data."
+            "Put the study's dataset back, or name a copy of it: run `rra-ray tune STUDY` or "
+            "`rra-ray evaluate STUDY` with --data."
             if place
-            else "Run the study's `rra-ray tune` again with the study as --out, which mends it."
+            else "Run `rra-ray tune STUDY`, which mends it."
         )
         dataset = Dataset(place or self.files.demo_dataset, remedy=remedy)
         if dataset.manifest.fingerprint != self.record.data.fingerprint:

@@ -65,63 +65,65 @@ def forget_this_process(monkeypatch):
 
 
 @pytest.mark.parametrize("out", [None, "study"])
-def test_an_edit_trains_only_its_variant_and_loses_nothing(cohort, trained, define, out, caplog):
-    first = rra_ray.tune(space(define(NET)), cohort, out=out)
-    risks = rra_ray.predict(first, cohort)["risk"]
+def test_an_edit_trains_only_its_variant_and_loses_nothing(simulated, trained, define, out, caplog):
+    first = rra_ray.tune(space(define(NET)), simulated, out=out)
+    risks = rra_ray.predict(first, simulated)["risk"]
     rra_ray.evaluate(first)
-    assert rra_ray.tune(space(define(NET)), cohort, out=out).path == first.path
-    assert rra_ray.dry_run(space(define(EDITED)), cohort, out=out) == {"mine"}
+    assert rra_ray.tune(space(define(NET)), simulated, out=out).path == first.path
+    assert rra_ray.dry_run(space(define(EDITED)), simulated, out=out) == {"mine"}
 
-    second = rra_ray.tune(space(define(EDITED)), cohort, out=out)
+    second = rra_ray.tune(space(define(EDITED)), simulated, out=out)
     assert trained == [{"mine", "blind"}, {"mine"}] and len(second.trials) == 2
-    assert not rra_ray.predict(second, cohort)["risk"].equals(risks)
+    assert not rra_ray.predict(second, simulated)["risk"].equals(risks)
     assert rra_ray.status(second).state == "finished"
     (earlier,) = list(second.files.earlier.iterdir()) if out else [first.path]
     assert str(earlier) in caplog.text
-    assert rra_ray.predict(earlier, cohort, trust_code=True)["risk"].equals(risks)
+    assert rra_ray.predict(earlier, simulated, trust_code=True)["risk"].equals(risks)
     assert HeldOut(Study(earlier), TEST).record.selection
 
-    undone = rra_ray.tune(space(define(NET)), cohort, out=out)
+    undone = rra_ray.tune(space(define(NET)), simulated, out=out)
     assert not any(trained[2:])
-    assert rra_ray.predict(undone, cohort)["risk"].equals(risks)
+    assert rra_ray.predict(undone, simulated)["risk"].equals(risks)
 
 
-def test_other_settings_lend_no_trials(cohort, trained, define):
-    rra_ray.tune(space(define(NET)), cohort)
-    rra_ray.tune(space(define(EDITED)) | {"seed": 1}, cohort)
+def test_other_settings_lend_no_trials(simulated, trained, define):
+    rra_ray.tune(space(define(NET)), simulated)
+    rra_ray.tune(space(define(EDITED)) | {"seed": 1}, simulated)
     assert trained[1] == {"mine", "blind"}
 
 
 def test_an_edited_module_scores_as_edited_though_it_was_imported_before(
-    cohort, trained, tmp_path, monkeypatch
+    simulated, trained, tmp_path, monkeypatch
 ):
     (file := tmp_path / "edited_net.py").write_text(NET)
     monkeypatch.syspath_prepend(tmp_path)
     net = importlib.import_module("edited_net").Net
-    rra_ray.tune(space(net), cohort, out="study")
+    rra_ray.tune(space(net), simulated, out="study")
     file.write_text(NET + "    edited = True\n")
-    study = rra_ray.tune(space(net), cohort, out="study")
+    study = rra_ray.tune(space(net), simulated, out="study")
     assert trained[1] == {"mine"} and rra_ray.load_model(study).modules[0].edited
     del sys.modules["edited_net"]
 
 
-def test_stored_code_runs_elsewhere_only_if_trusted_and_whole(cohort, trained, define, monkeypatch):
-    path = rra_ray.tune(space(define(NET)), cohort).path
-    risks = rra_ray.predict(path, cohort)
+def test_stored_code_runs_elsewhere_only_if_trusted_and_whole(
+    simulated, trained, define, monkeypatch
+):
+    path = rra_ray.tune(space(define(NET)), simulated).path
+    risks = rra_ray.predict(path, simulated)
     forget_this_process(monkeypatch)
     for command in (rra_ray.load_model, rra_ray.tune, rra_ray.dry_run, rra_ray.evaluate):
         with pytest.raises(UserError, match="--trust-code"):
             command(path)
     assert not [name for name in sys.modules if name.startswith("notebook_")]
-    assert rra_ray.predict(path, cohort, trust_code=True).equals(risks)
+    assert rra_ray.predict(path, simulated, trust_code=True).equals(risks)
     (code,) = Study(path).files.code.iterdir()
     code.write_text(EDITED)
     with pytest.raises(UserError, match="has changed since"):
         rra_ray.load_model(path, trust_code=True)
 
 
-def test_a_study_in_place_of_a_space_is_mended_and_extended(cohort, trained, monkeypatch):
-    study = rra_ray.tune({"folds": 2, "variants": {"blind": BLIND}}, rra_ray.Dataset(cohort))
+def test_a_study_in_place_of_a_space_is_mended_and_extended(simulated, trained, monkeypatch):
+    study = rra_ray.tune({"folds": 2, "variants": {"blind": BLIND}}, rra_ray.Dataset(simulated))
     study.files.model_card.unlink()
     monkeypatch.setenv("RRA_DATA", "elsewhere")
     words = ["tune", str(study.path), "--set", "variants.new={model.kind: naive_bayes}"]
@@ -134,6 +136,11 @@ def test_a_demo_whose_stays_are_lost_is_mended_from_its_folder(trained):
     study = rra_ray.tune({"folds": 2, "model.kind": "logistic", "demo": {"stays": 200}})
     shutil.rmtree(study.files.demo_dataset)
     assert len(rra_ray.tune(study).dataset().read()) == 200
+
+
+def test_swapped_arguments_are_named(searched, cohort):
+    with pytest.raises(UserError, match="A Dataset does not go here"):
+        rra_ray.predict(cohort, searched)
 
 
 def test_evaluate_takes_the_frame_of_predict(unscored, cohort, undrawn):

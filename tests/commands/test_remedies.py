@@ -123,7 +123,7 @@ def tune(tmp_path, monkeypatch):
 )
 def test_tune_mends_a_damaged_file(whole, study, data, tune, name, damage, command, trains):
     damage(next(study.glob(name)))
-    with pytest.raises(UserError, match="`rra-ray tune`"):
+    with pytest.raises(UserError, match=r"`rra-ray tune( STUDY)?`"):
         command(study, data)
     assert tune(study, data) == trains
     command(study, data)

@@ -15,6 +15,7 @@ from rra_ray.cli import main
 from rra_ray.config.space_file import load_space
 from rra_ray.search.preflight import check_models
 from tests.docs.examples import ROOT, blocks, commands_in, parse, spans
+from tests.notebook import new_kernel
 
 TINY = {
     **{"folds": 2, "trials": 1, "train.max_epochs": 1, "asha": "null"},
@@ -117,7 +118,7 @@ def test_a_python_block_runs(block, manual, monkeypatch):
         monkeypatch.setitem(vars(rra_ray), name, function)
     code = re.sub(r'"runs/[^"]*"', repr(str(manual.study)), block.text)
     code = code.replace('"new-stays"', repr(str(manual.other)))
-    exec(compile(code, block.page, "exec"), {"__name__": "example"})
+    new_kernel(monkeypatch)(code)
 
 
 def test_the_own_model_examples_build_and_score(simulated, tmp_path, monkeypatch):
