@@ -58,6 +58,12 @@ def row(table, item, hour, value=1, *, stay=1, end=None, recorded=None, mark=Non
     return cells | {"table": table, "stay": stay, "value": value, "number": number, "mark": mark}
 
 
+def known_from(cells):
+    """A treatment with a start and an end is known as it starts, whenever its row is stored."""
+    is_interval = "endtime" in _COLUMNS[cells["table"]]
+    return cells["hour"] if is_interval else max(cells["hour"], cells["recorded"] or 0)
+
+
 def unit(id_, start, end, admission=1, kind="admit", **facts):
     """A made-up unit stay, in minutes from a hospital admission that ends at minute 90,000."""
     return {

@@ -8,7 +8,7 @@ import pytest
 from rra_ray import UserError, prepare
 from rra_ray.data.channels import CHANNEL_SETS, CONCEPTS
 from tests.data import made_up_events
-from tests.data.made_up_events import STAY_HOURS, TABLES, hours, pattern, row
+from tests.data.made_up_events import STAY_HOURS, TABLES, hours, known_from, pattern, row
 
 URINE = "flowsheet|Flowsheet Cell Labels|I&O|Output (ml)|Urine"
 chart, mimic_lab, lab = (partial(row, table) for table in ("chartevents", "labevents", "lab"))
@@ -52,7 +52,7 @@ def test_deleting_all_that_was_recorded_after_the_window_changes_nothing(
         # Nobody knew then when a treatment under way would end.
         cells | {"end": min(cells["end"], end + 0.5)}
         for cells in rows
-        if max(cells["hour"], cells["recorded"] or 0) <= end
+        if known_from(cells) <= end
     ]
     assert len(known) < 0.9 * len(rows)
     # Neither the order of the rows nor their repetition may matter.
@@ -160,6 +160,18 @@ def test_an_infusion_marks_the_hours_that_it_overlaps(build):
     dataset = build("mimic3", rows, channels="vasopressor,norepinephrine")
     assert pattern(dataset, "vasopressor") == "111100000001"
     assert list(hours(dataset, "norepinephrine").values())[:5] == [0.1, 0.3, 0.3, 0.3, 0]
+
+
+@pytest.mark.parametrize("source", ["mimic3", "mimic4"])
+def test_a_treatment_counts_though_its_row_is_stored_only_when_it_ends(build, source):
+    procedure = partial(row, "procedureevents")
+    rows = [procedure(225792, 2, end=20, recorded=20), procedure(225441, 8, end=11, recorded=13)]
+    rows += [infusion(221906, 10, 0.1, end=14, recorded=14), infusion(221906, 13, 1, end=14)]
+    dataset = build(source, rows, channels="treatments,norepinephrine")
+    assert pattern(dataset, "ventilated") == "001111111111"
+    assert pattern(dataset, "dialysis") == "000000001110"
+    assert pattern(dataset, "vasopressor") == "000000000011"
+    assert hours(dataset, "norepinephrine")[11] == 0.1
 
 
 def test_a_charted_drug_runs_until_it_stops_whatever_the_others_do(build):

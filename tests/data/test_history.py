@@ -256,7 +256,7 @@ def test_deleting_all_that_was_recorded_after_the_window_changes_no_score(
     known = [
         cells | {"end": min(cells["end"], end + 0.5)}
         for cells in rows
-        if max(cells["hour"], cells["recorded"] or 0) <= end
+        if made_up_events.known_from(cells) <= end
     ]
     options = {"window": window, "channels": "heart_rate", "scores": list(SCORES)}
     whole, cut = (

@@ -97,7 +97,7 @@ class ConceptTables:
                 worded = any(item.words or item.means is not None for item in items)
                 columns += [roles["text"]] if worded and "text" in roles else []
                 columns += [] if "item" in roles else [item.name for item in items]
-                optional = [roles[role] for role in _IF_PRESENT if role in roles]
+                optional = [roles[role] for role in _IF_PRESENT if roles.get(role)]
                 optional += [*roles.get("errors", ()), *roles.get("stops", ())]
                 columns = list(dict.fromkeys(columns))
                 file = self._folder.open(layout.file, columns, optional, layout.recode)

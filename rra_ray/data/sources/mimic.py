@@ -266,7 +266,8 @@ def _layouts(version: int) -> dict[str, Layout | None]:
     lab = {"patient": "subject_id", "item": "itemid", "time": "charttime", "recorded": "storetime"}
     errors = {"error": ["1"], "iserror": ["1"], "statusdescription": ["Rewritten"]}
     icu = lab | {"stay": _STAY_ID[version], "errors": errors}
-    interval = icu | {"time": "starttime", "end": "endtime"}
+    # Such a row is often stored only as it closes, but a treatment is known from its start.
+    interval = icu | {"time": "starttime", "end": "endtime", "recorded": None}
     worded = {"value": "valuenum", "text": "value"}
     rate = {"value": "rate", "parallel": True}
     carevue = Layout("inputevents_cv", icu | rate | {"stops": {"stopped": ["Stopped", "D/C'd"]}})
