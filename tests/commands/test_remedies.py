@@ -181,7 +181,7 @@ def test_a_study_follows_its_dataset(study, data, tune, tmp_path, remedy, left_b
         rra_ray.prepare("simulated", out=old, stays=50, hours=2)
     elif left_behind == "a damaged copy":
         cut(next(shutil.copytree(new, old).rglob("*.parquet")))
-    with pytest.raises(UserError, match=f"`rra-ray {remedy}`.* --data"):
+    with pytest.raises(UserError, match=f"`rra-ray {remedy} STUDY`.* --data"):
         rra_ray.evaluate(study)
     if remedy == "tune":
         assert not tune(study, new)
