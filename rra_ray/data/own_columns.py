@@ -17,6 +17,8 @@ _BOUND = r"[<>≤≥~]=?\s*-?[.,]?\d"
 _UNIT = r"%|°.?|[^\d\s]*/\S+|[mk]g|[cm]m|ml|mmhg|kpa|lbs?|bpm|y|yrs?|years?|days?|h|hours?|min"
 _QUANTITY = rf"[$€£]\s*[\d.,]+|-?[\d.,]+\s*({_UNIT}|[$€£])|-?\d+[.,]\d+\s*[^\d.,]+"
 """A number with its unit. 3a and 4 West are not such."""
+_GRADE = r"\d[abce]\d?"
+"""Such as stage 3a or ASA 3E, beside which 1 and 2 are grades too."""
 
 
 def dataset_name(column: str) -> str:
@@ -104,13 +106,15 @@ def _is_numeric(rows: Rows, column: str, to_score: bool) -> bool:
         return False
     if not amount.any():
         return not (word.any() or written.isin(["none", "-"]).any())
-    if amount.sum() < (word & ~amount).sum() and (values[number] % 1 == 0).all():
+    graded = word.any() and written[word].str.fullmatch(_GRADE).all() and values[number].max() < 10
+    if (graded or amount.sum() < (word & ~amount).sum()) and (values[number] % 1 == 0).all():
         return False
     rows.refuse(
         word,
         column,
-        "is not a number, in a column of amounts. Write bare numbers; or, for a model "
-        "that learned the column as categories, give it as a subgroup",
+        "is not a number, in a column of amounts. Write bare numbers, or if these are categories, "
+        "begin each with a letter; for a model that learned them as they are, give the column as "
+        "a subgroup",
     )
     return True
 

@@ -113,6 +113,7 @@ def test_a_unit_that_only_many_stays_reveal_must_be_stated(export):
         ["<0.01", "<0.01", "2"],
         ["72 kg", "80kg"],
         ["$120"],
+        ["3d", "12", "4"],
         ["1.2 H", "0.4 L"],
         ["negative", "negative", "2.4"],
     ],
@@ -123,7 +124,10 @@ def test_amounts_never_become_categories(export, cells):
         column_of(export, cells).prepare()
 
 
-@pytest.mark.parametrize("cells", [["<65", ">=65"], ["3a", "3b", "4"], ["4 West", "5 West"]])
+@pytest.mark.parametrize(
+    "cells",
+    [["<65", ">=65"], ["3a", "3b", "4"], ["4 West", "5 West"], ["1", "2", "3", "3E"]],
+)
 def test_bands_and_names_stay_categories(export, cells):
     assert column_of(export, cells).prepare().manifest.static[-1].categories == tuple(cells)
 
