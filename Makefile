@@ -5,13 +5,20 @@ LOWEST ?= .venv-lowest
 LOWEST_TESTS ?= tests/cli tests/config tests/data tests/docs tests/stored tests/training \
 	tests/models/test_classical.py tests/commands/test_predict.py tests/reporting
 
-.PHONY: demo test test-lowest lint install
+# A file's tests stay on one worker, so that its fixtures are built once.
+WITHOUT_RAY := OMP_NUM_THREADS=1 $(BIN)/pytest -m "not ray" --numprocesses 2 --dist loadfile
+
+.PHONY: demo test test-quick test-lowest lint install
 
 demo: install
 	$(BIN)/rra-ray tune search_spaces/fusion.yaml
 
+# Ray takes every core, so its tests run alone. They run even if the others have failed.
 test: install
-	$(BIN)/pytest
+	$(WITHOUT_RAY); status=$$?; $(BIN)/pytest -m ray && exit $$status
+
+test-quick: install
+	$(WITHOUT_RAY)
 
 # The oldest release of each direct dependency that pyproject.toml allows.
 test-lowest:
