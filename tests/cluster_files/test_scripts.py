@@ -2,12 +2,12 @@
 
 import os
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
 
 from tests.cluster_files.files import CLUSTER, ROOT, load, stub, tool
+from tests.search.command import wait_until
 
 
 @pytest.fixture
@@ -175,8 +175,7 @@ class TestSlurm:
     def test_the_time_limit_s_warning_cleans_up(self, home):
         settings = environment(home, **self.slurm, TUNE="sleep 30")
         with subprocess.Popen(["bash", CLUSTER / "slurm.sbatch"], env=settings) as job:
-            while not (home / "tune").exists() and job.poll() is None:
-                time.sleep(0.01)
+            wait_until(lambda: (home / "tune").exists() or job.poll() is not None)
             job.terminate()
             assert job.wait(10) == 143
         self.assert_nothing_is_left(home)

@@ -28,6 +28,9 @@ RUNS_HERE = re.compile(
 ELSEWHERE = re.compile(r"://|--address|address=")
 """An example that names a bucket or a cluster is never run."""
 ON_A_STUDY = ("evaluate", "explain", "report", "predict")
+NEEDS_A_STUDY = re.compile(rf'^({"|".join(ON_A_STUDY)}) |"runs/|\b(tune|dry_run)\(')
+# The recipes of architecture.md are parts of the package, run by test_sources and test_new_kind.
+PYTHON = [block for block in blocks("python") if block.page != "docs/architecture.md"]
 
 
 def local(examples):
@@ -70,14 +73,14 @@ def manual(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def scratch_folder(tmp_path, monkeypatch):
+def scratch_folder(tmp_path, monkeypatch, undrawn):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
 
 
 def marked(example):
     """The study of the `manual` fixture is made by a search."""
-    return pytest.param(example, marks=[pytest.mark.ray] * example.text.startswith(ON_A_STUDY))
+    return pytest.param(example, marks=[pytest.mark.ray] * bool(NEEDS_A_STUDY.search(example.text)))
 
 
 @pytest.mark.parametrize("example", list(map(marked, distinct_commands())), ids=str)
@@ -93,9 +96,7 @@ def test_a_command_runs(example, request):
     assert run(*(stand_ins.get(word, word) for word in shlex.split(example.text)))
 
 
-@pytest.mark.ray
-@pytest.mark.parametrize("block", local(blocks("python")), ids=str)
-def test_a_python_block_runs(block, manual, monkeypatch):
+def on_the_manuals_study(code, manual, monkeypatch):
     def on_the_study(search):
         def call(space, data=None, *, overrides=None, **options):
             load_space(space, overrides)
@@ -106,18 +107,24 @@ def test_a_python_block_runs(block, manual, monkeypatch):
 
         return call
 
-    prepare = rra_ray.prepare
+    for name in ("tune", "dry_run"):
+        monkeypatch.setitem(vars(rra_ray), name, on_the_study(getattr(rra_ray, name)))
+    code = re.sub(r'"runs/[^"]*"', repr(str(manual.study)), code)
+    return code.replace('"new-stays"', repr(str(manual.other)))
 
-    def simulated_only(source, *path, **options):
-        if source != "simulated":
+
+@pytest.mark.parametrize("block", list(map(marked, local(PYTHON))), ids=str)
+def test_a_python_block_runs(block, request, monkeypatch):
+    code, prepare = block.text, rra_ray.prepare
+
+    def without_real_data(source, *path, **options):
+        if source not in ("simulated", "table"):
             pytest.skip(f"needs {source} data")
         return prepare(source, *path, **options)
 
-    stand_ins = {name: on_the_study(getattr(rra_ray, name)) for name in ("tune", "dry_run")}
-    for name, function in (stand_ins | {"prepare": simulated_only}).items():
-        monkeypatch.setitem(vars(rra_ray), name, function)
-    code = re.sub(r'"runs/[^"]*"', repr(str(manual.study)), block.text)
-    code = code.replace('"new-stays"', repr(str(manual.other)))
+    if NEEDS_A_STUDY.search(code):
+        code = on_the_manuals_study(code, request.getfixturevalue("manual"), monkeypatch)
+    monkeypatch.setitem(vars(rra_ray), "prepare", without_real_data)
     new_kernel(monkeypatch)(code)
 
 
