@@ -18,12 +18,21 @@ def described_columns(manifest: Manifest) -> list[str]:
 
 
 def numbers(stays: pd.DataFrame) -> pd.DataFrame:
-    return _attributes(stays).select_dtypes("number")
+    return _attributes(stays).select_dtypes("number").drop(columns=flags(stays))
+
+
+def flags(stays: pd.DataFrame) -> list[str]:
+    """The numbers that are 0 or 1, as a comorbidity is. Their quartiles would say nothing."""
+    values = _attributes(stays).select_dtypes("number")
+    return [str(name) for name in values if set(values[name].dropna().unique()) == {0, 1}]
 
 
 def groupings(stays: pd.DataFrame) -> dict[str, "pd.Series[str]"]:
     texts = _attributes(stays).select_dtypes(exclude="number")
     found = {str(name): texts[name].fillna(_NOT_RECORDED) for name in texts}
+    found |= {
+        name: stays[name].map({0: "0", 1: "1"}).fillna(_NOT_RECORDED) for name in flags(stays)
+    }
     if "age" in numbers(stays):
         edges = [*_AGE_BANDS.values(), np.inf]
         bands = pd.cut(stays["age"], edges, right=False, labels=list(_AGE_BANDS))

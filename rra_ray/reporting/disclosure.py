@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from rra_ray.analysis.attributes import groupings, outcome_kinds
+from rra_ray.analysis.attributes import flags, groupings, outcome_kinds
 from rra_ray.data.features import Array
 from rra_ray.data.manifest import FlowStep, Manifest
 from rra_ray.reporting.hospitals import hospital_groups
@@ -72,7 +72,7 @@ def audited_flow(manifest: Manifest, development: int) -> list[FlowStep]:
 def _choose_groups(counts: Counts, by_hospital: bool) -> None:
     """What is asked first is refused least: sex, the kinds of outcome, age, then coarse to fine.
 
-    Under a split by hospital, the hospitals come before all of them.
+    Under a split by hospital, the hospitals come before all of them. Flags, being many, come last.
     """
     frame, labels = counts.stays.frame, counts.stays.labels
     attributes, positive = groupings(frame), np.flatnonzero(labels)
@@ -92,7 +92,9 @@ def _choose_groups(counts: Counts, by_hospital: bool) -> None:
     kinds = outcome_kinds(frame.iloc[positive])
     found = pooled_groups(kinds, lambda rows: counts.admit(positive[rows]))
     counts.kinds = {kind: positive[rows] for kind, rows in found.items()}
-    split(*sorted(attributes, key=lambda name: (name != "age band", attributes[name].nunique())))
+    last = flags(frame)
+    others = [name for name in attributes if name not in last]
+    split(*sorted(others, key=lambda name: (name != "age band", attributes[name].nunique())), *last)
 
 
 def _number_stays(sets: Mapping[str, Stays], external: Collection[str]) -> "pd.Series[int]":

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy.optimize import LinearConstraint, milp
 
 import rra_ray
-from rra_ray.analysis.attributes import groupings, outcome_kinds
+from rra_ray.analysis.attributes import groupings, numbers, outcome_kinds
 from rra_ray.data.draft import Part
 from rra_ray.data.sources import simulated
 from rra_ray.reporting.disclosure import audited_counts
@@ -195,3 +195,13 @@ def test_where_few_rates_can_be_shown_those_of_the_sexes_come_first(prepared, tm
     shown = groups["Sensitivity"].notna()
     assert shown[groups["By"] == "sex"].tolist() == [True, True]
     assert not shown.all()
+
+
+def test_a_feature_of_0_and_1_is_counted_like_a_group():
+    number = np.arange(400)
+    frame = pd.DataFrame({"stay_id": number, "patient_id": number, "label": number % 2})
+    frame = frame.assign(cancer=1.0 * (number < 60), aids=1.0 * (number > 395), charlson=number % 5)
+    groups = audited_counts({"test": Stays(frame)})["test"].groups
+    assert {name: len(rows) for name, rows in groups["cancer"].items()} == {"0": 340, "1": 60}
+    assert groups["aids"] == {}
+    assert list(numbers(frame)) == ["charlson"]
