@@ -206,6 +206,13 @@ def test_a_bad_split_is_named_and_nothing_is_written(tmp_path, lines, options, m
     assert not (export.folder / "out").exists()
 
 
+def test_a_split_file_overrides_a_cohorts_split_and_its_share(tmp_path):
+    export = Export(tmp_path)
+    (tmp_path / "split.csv").write_text("stay_id,split\nE01,development\nE03,test")
+    cohort = export.cohort("{split: time, test_share: 0.3}")
+    assert export.prepare(cohort=cohort, split=tmp_path / "split.csv").manifest.test_stays == 1
+
+
 def test_a_source_without_dates_is_not_split_by_time(tmp_path):
     with pytest.raises(UserError, match="does not tell a stay's time"):
         prepare("simulated", out=tmp_path / "data", split="time")

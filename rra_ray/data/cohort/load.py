@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from rra_ray.config.cohort import READMISSION_KEYS, Cohort
+from rra_ray.config.split import SplitChoice
 from rra_ray.config.yaml_file import read_yaml
 from rra_ray.data.sources.registry import SOURCES
 from rra_ray.errors import UserError, nearest
@@ -21,6 +22,8 @@ def load_cohort(choice: str, overrides: dict[str, Any]) -> Cohort:
     if base not in PRESETS:
         raise UserError(f"{file}: base is {base!r}, which is no preset. {nearest(base, PRESETS)}")
     given = {key: value for key, value in overrides.items() if value is not None}
+    if SplitChoice(split=given.get("split")).split_kind == "file":
+        values.pop("test_share", None)  # It belongs to the split that is overridden.
     cohort = Cohort.parse(read_yaml(PRESETS[base]) | values | given, str(file))
     named = {"split": cohort.split if cohort.split_kind == "file" else None}
     for key, name in (named | {"labels": cohort.labels}).items():
