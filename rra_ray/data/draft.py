@@ -1,6 +1,6 @@
 """What every source hands to the writer."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -34,6 +34,8 @@ class Draft:
     flow: tuple[FlowStep, ...]
     parts: Iterable[Part]
     """In order of stay_id, and made one at a time so that memory stays bounded."""
+    states: Collection[str] = ()
+    """The channels that are treatments."""
     subgroups: tuple[str, ...] = ()
     scores: Mapping[str, str] = field(default_factory=dict)
     implausible: Mapping[str, int] = field(default_factory=dict)

@@ -1,7 +1,7 @@
 """From timed readings, in any order and any number, to one value per channel and hour."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import IO
 
@@ -18,6 +18,7 @@ from rra_ray.data.channels import (
     to_clinical_units,
 )
 from rra_ray.data.draft import STAYS_PER_PART, Part
+from rra_ray.data.schema import Channel
 
 Integers = NDArray[np.int64]
 HOUR = 3600
@@ -38,6 +39,18 @@ class Window:
     def hour_of(self, second: Integers) -> Integers:
         """An instant on a boundary joins the hour that lies further from the anchor."""
         return np.clip((second - self.from_discharge) // HOUR, 0, self.hours - 1)
+
+
+def has_reading(
+    grid_CNT: NDArray[np.float32], channels: Sequence[Channel], states: Collection[str]
+) -> NDArray[np.bool_]:
+    """Whether each stay has any in these channels; that a treatment was not given is none."""
+    read_N = np.zeros(grid_CNT.shape[1], bool)
+    for channel, grid_NT in zip(channels, grid_CNT, strict=False):
+        read_N |= (np.abs(grid_NT) > 0 if channel.name in states else ~np.isnan(grid_NT)).any(
+            axis=1
+        )
+    return read_N
 
 
 class HourlyGrid:
@@ -96,10 +109,12 @@ class HourlyGrid:
             self._spill()
 
     def measured(self, stays: int) -> NDArray[np.bool_]:
-        """Whether each stay has any reading; that a treatment was not given is none."""
-        states = np.array([v.hourly == "state" for v in self.variables])[:, None, None]
-        readings = (~np.isnan(grid) & ~(states & (grid == 0)) for grid in self.groups(stays))
-        return np.concatenate([read[: len(self.channels)].any(axis=(0, 2)) for read in readings])
+        found = (has_reading(grid, self.channels, self.states) for grid in self.groups(stays))
+        return np.concatenate(list(found))
+
+    @property
+    def states(self) -> set[str]:
+        return {variable.name for variable in self.variables if variable.hourly == "state"}
 
     def parts(self, stays: pd.DataFrame) -> Iterator[Part]:
         """Bin the readings of `stays`, whose index holds their numbers in ascending order."""

@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 
 from rra_ray.data.demographics import ETHNICITY, INSURANCE, SEX
 from rra_ray.data.draft import Draft
+from rra_ray.data.grid import has_reading
 from rra_ray.data.manifest import FORMAT_VERSION, Coverage, Manifest
 from rra_ray.data.schema import StaticFeature
 
 MIN_STAYS_PER_CODE = 5
 MAX_CODES = 2000
-_TALLIED = ("parts", "implausible")
+_TALLIED = ("parts", "implausible", "states")
 """A draft's other fields go into the manifest as they are."""
 
 
@@ -49,10 +50,10 @@ class Tally:
         ):
             # NaN has many bit patterns, and infinity is never a reading.
             self._hashes[channel.name].update(np.where(measured, grid, np.inf).astype("<f4").data)
-        measured_CN = measured_CNT.any(axis=2)
-        self._measured_stays += measured_CN.sum(axis=1)
+        self._measured_stays += measured_CNT.any(axis=2).sum(axis=1)
         self._measured_hours += measured_CNT.sum(axis=(1, 2))
-        self._unmeasured += int((~measured_CN.any(axis=0)).sum())
+        read_N = has_reading(grid_CNT, self._draft.channels, self._draft.states)
+        self._unmeasured += int((~read_N).sum())
 
     def manifest(self, parts: dict[str, int]) -> Manifest:
         draft, labels = self._draft, self._counts["label"]

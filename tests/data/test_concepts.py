@@ -232,6 +232,12 @@ def test_an_untreated_stay_is_still_unmeasured(build):
     rows = [chart(223835, 1, 40)]
     dataset = build("mimic4", rows, [1, 1], channels="treatments", exclude_unmeasured=True)
     assert dataset.manifest.stays == 1
+    assert build("mimic4", rows, [1, 1], channels="treatments").manifest.unmeasured == 1
+
+
+def test_a_note_names_an_absent_table_that_only_a_score_reads(build):
+    notes = build("eicu", [], without=["respiratoryCharting"], scores="swift").manifest.notes
+    assert "There is no respiratoryCharting table, so its readings of fio2 are left out." in notes
 
 
 @pytest.mark.parametrize(

@@ -72,9 +72,10 @@ def test_a_return_straight_from_the_recovery_room_is_left_out_but_a_later_one_co
     moves += [(1, "MICU", stay.intime) for stay in stays] + [(None, "Emergency", at(1))]
     frames = tables(stays, version=4)
     cohort = {"exclude_procedure_returns": True, "horizon_days": 9}
-    with pytest.raises(UserError, match="no table transfers"):
+    with pytest.raises(UserError, match=r"no table transfers.*exclude_procedure_returns"):
         build(tmp_path, frames, 4, cohort)
     frames["transfers"] = pd.DataFrame(moves, columns=["hadm_id", "careunit", "intime"])
+    frames["transfers"]["outtime"] = None
     dataset = build(tmp_path, frames, 4, cohort)
     assert by_stay(dataset, "label") == {1: 1, 2: 1, 3: 0, 4: 0}
     assert "(not straight from a procedure)" in dataset.manifest.label

@@ -127,6 +127,7 @@ def build_draft(
         static=database.static + derived.static,
         scores=derived.scores,
         channels=grid.channels,
+        states=grid.states,
         subgroups=database.subgroups,
         flow=tuple(FlowStep(rule=rule, stays=left) for rule, left in flow),
         implausible=grid.implausible,

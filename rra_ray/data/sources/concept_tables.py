@@ -76,12 +76,7 @@ class ConceptTables:
         }
         read = {table for name in chosen if name not in dropped for table in self._entries[name]}
         self.used = [t for t in self._layouts if t in read and t not in self._absent]
-        self.notes = [
-            f"There is no {self._layouts[table].file} table, so its readings of "
-            f"{', '.join(names)} are left out."
-            for table in self._absent
-            if (names := [name for name in chosen if table in self._entries[name]])
-        ]
+        self._chosen = chosen
 
     def open(self, channels: Sequence[str]) -> list[EventTable]:
         for name in channels:
@@ -105,7 +100,13 @@ class ConceptTables:
         return tables
 
     def review(self, findings: Sequence[Findings], grid: HourlyGrid) -> Iterator[str]:
-        """A misspelt item of the user's own would otherwise pass for one that is never charted."""
+        # The grid also holds the channels that only a clinical score reads.
+        wanted = dict.fromkeys([*self._chosen, *grid.positions])
+        for table in self._absent:
+            if names := ", ".join(name for name in wanted if table in self._entries[name]):
+                file = self._layouts[table].file
+                yield f"There is no {file} table, so its readings of {names} are left out."
+        # A misspelt item of the user's own would otherwise pass for one that is never charted.
         charted = {found.table.items[number].channel for found in findings for number in found.seen}
         for found in findings:
             for number, item in enumerate(found.table.items):

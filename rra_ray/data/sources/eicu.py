@@ -106,7 +106,6 @@ def read_eicu(path: Path, cohort: Cohort) -> Database:
         earlier_flow=flow,
         dropped_ids=units["stay_id"].drop(stays.index).tolist(),
         recipe={"tables": tables.used},
-        notes=tables.notes,
     )
 
 

@@ -98,7 +98,7 @@ def read_meds(path: Path, cohort: Cohort) -> Database:
         own_split=split[1] if split else None,
         earlier_flow=flow,
         recipe=_recipe(mapping, about, found, is_mimic) | {"prediction_times": bool(samples)},
-        notes=[*tables.notes, *_notes(is_mimic, bool(split), shards)],
+        notes=[*_notes(is_mimic, bool(split), shards)],
     )
 
 

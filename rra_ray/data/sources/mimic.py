@@ -13,7 +13,7 @@ from rra_ray.data.database import Database, Past, one_row_each
 from rra_ray.data.demographics import AGE, ETHNICITY, INSURANCE, MAX_AGE, SEX
 from rra_ray.data.sources.concept_tables import ConceptTables, Layout
 from rra_ray.data.sources.folder import Folder
-from rra_ray.data.sources.mimic_history import admission_ends, mimic_history
+from rra_ray.data.sources.mimic_history import admission_ends, from_procedure, mimic_history
 from rra_ray.data.tables.rows import Rows
 from rra_ray.errors import UserError
 
@@ -58,7 +58,7 @@ def read_mimic(path: Path, cohort: Cohort, version: int) -> Database:
         flow.append(("Not a newborn's admission", len(stays)))
     stays["timeline"] = stays["patient_id"]
     if cohort.exclude_procedure_returns:
-        stays["from_procedure"] = _from_procedure(folder, stays)
+        stays["from_procedure"] = from_procedure(folder, stays)
     if version == 3:
         stays["age"] = demographics.age_at(stays["intime"], stays["birth_date"])
     else:
@@ -66,9 +66,9 @@ def read_mimic(path: Path, cohort: Cohort, version: int) -> Database:
         # MIMIC-III has already merged stays up to 24 hours apart.
         stays["merge_gap"] = merge_gap(cohort)
     tables = ConceptTables(folder, "mimic", _layouts(version), cohort, stays.columns)
-    spells = None
+    spells, notes = None, []
     if version == 3 and cohort.window == "first" and (spells := _spells(folder)) is None:
-        tables.notes.append(
+        notes.append(
             "There is no transfers table, so a patient who was on a ward at the window's end and "
             "came back within a day is taken to have stayed in the ICU."
         )
@@ -85,7 +85,7 @@ def read_mimic(path: Path, cohort: Cohort, version: int) -> Database:
         past=Past(partial(admission_ends, folder), partial(_codes, folder, version)),
         earlier_flow=flow,
         dropped_ids=newborns,
-        notes=tables.notes,
+        notes=notes,
     )
 
 
@@ -191,23 +191,6 @@ def died_in_hospital(stays: pd.DataFrame) -> "pd.Series[bool]":
         died |= stays["death_date"] < stays["hospital_discharge"].dt.normalize()
         died |= stays["death_time"] <= stays["hospital_discharge"]
     return died
-
-
-def _from_procedure(folder: Folder, stays: pd.DataFrame) -> "pd.Series[bool]":
-    """MIMIC-IV's transfers name no operating room, only the recovery room that follows it."""
-    rows = folder.open("transfers", ["hadm_id", "careunit", "intime"]).read()
-    rows = rows.where(rows.filled("hadm_id") & rows.filled("intime"))
-    places = pd.DataFrame({"admission_id": rows.ids("hadm_id"), "intime": rows.times("intime")})
-    places["place"] = rows.text("careunit").str.upper()
-    entries = stays[["admission_id", "intime"]].dropna().sort_values("intime")
-    before = pd.merge_asof(
-        entries,
-        places.sort_values(["intime", "place"]),
-        on="intime",
-        by="admission_id",
-        allow_exact_matches=False,
-    )
-    return before["place"].set_axis(entries.index).reindex(stays.index).isin(["PACU"])
 
 
 def _spells(folder: Folder) -> pd.DataFrame | None:

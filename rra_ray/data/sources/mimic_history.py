@@ -9,6 +9,7 @@ from rra_ray.data.database import Recorder
 from rra_ray.data.history import SURGICAL_SERVICES, categorise
 from rra_ray.data.sources.folder import Folder
 from rra_ray.data.tables.rows import Rows
+from rra_ray.errors import UserError
 
 _SHORTEST_VISIT = pd.Timedelta(minutes=30)
 """A bed that is assigned for less is bookkeeping."""
@@ -36,19 +37,36 @@ def _unit_type(folder: Folder, stays: pd.DataFrame) -> "pd.Series[str]":
     return categorise("unit_type", stays["unit"])
 
 
-def _admission_source(folder: Folder, version: int, stays: pd.DataFrame) -> "pd.Series[str]":
-    """The last place before the ICU; where there is none, the way into the hospital."""
+def from_procedure(folder: Folder, stays: pd.DataFrame) -> "pd.Series[bool]":
+    """MIMIC-IV's transfers name no operating room, only the recovery room that follows it."""
+    try:
+        return _place_before(folder, 4, stays, pd.Timedelta(seconds=1)) == "pacu"
+    except UserError as error:
+        raise UserError(f"{error} It is needed for exclude_procedure_returns.") from None
+
+
+def _place_before(
+    folder: Folder, version: int, stays: pd.DataFrame, shortest: pd.Timedelta
+) -> "pd.Series[str]":
+    """The last place where the patient spent that long before each stay; blank if nameless."""
     unit = "curr_careunit" if version == 3 else "careunit"
     rows = _of_admissions(folder, "transfers", [unit, "intime", "outtime"])
-    visits = pd.DataFrame({"admission_id": rows.ids("hadm_id"), "place": rows.text(unit)})
-    visits = visits.assign(since=rows.times("intime"), until=rows.times("outtime"))
+    visits = pd.DataFrame({"admission_id": rows.ids("hadm_id")}).assign(
+        place=rows.text(unit).str.lower().fillna(""),
+        since=rows.times("intime"),
+        until=rows.times("outtime"),
+    )
     visits = stays[["stay_id", "admission_id", "intime"]].merge(visits)
     until = visits["until"].where(visits["until"] < visits["intime"], visits["intime"])
-    place = visits["place"].str.lower()
-    emergency = place.str.contains("emergency")
-    visited = (until - visits["since"] >= _SHORTEST_VISIT) & ~place.isin(_NO_PLACES)
-    visits["source"] = emergency.map({True: "emergency department", False: "same hospital"})
-    last = _latest(visits[visited], "source", stays).astype("str")
+    visited = (until - visits["since"] >= shortest) & ~visits["place"].isin(_NO_PLACES)
+    return _latest(visits[visited], "place", stays).astype("str")
+
+
+def _admission_source(folder: Folder, version: int, stays: pd.DataFrame) -> "pd.Series[str]":
+    """The last place before the ICU; where there is none, the way into the hospital."""
+    place = _place_before(folder, version, stays, _SHORTEST_VISIT)
+    last = place.where(place.isna(), "same hospital")
+    last = last.mask(place.str.contains("emergency"), "emergency department")
 
     rows = folder.open("admissions", ["hadm_id", "admission_location"], ["edregtime"]).read()
     entries = categorise("admission_source", rows.text("admission_location")).to_frame("source")
