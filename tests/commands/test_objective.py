@@ -1,6 +1,7 @@
 """A study that stops, chooses and judges by AUPRC or by log loss."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import expit, logit
 from sklearn.metrics import average_precision_score, log_loss, roc_auc_score
@@ -8,10 +9,13 @@ from sklearn.metrics import average_precision_score, log_loss, roc_auc_score
 import rra_ray
 from rra_ray.analysis import verdict
 from rra_ray.cli.tune_view import show_results
+from rra_ray.config.objective import Objective
 from rra_ray.config.space import SearchSpace
 from rra_ray.errors import UserError
 from rra_ray.search.ladders import Ladders
 from rra_ray.search.tpe import suggest
+from rra_ray.stats.evidence import Evidence, Fit, Stays
+from rra_ray.study.final_fit import _retraining_job
 from rra_ray.study.run import Epoch, Run
 from tests.commands.building import BLIND, LOGISTIC, build_study
 
@@ -80,6 +84,21 @@ def test_class_weights_do_not_count_against_the_log_loss(study):
     assert risks.mean() == pytest.approx(rows.label.mean(), rel=0.15)
     assert -run.score == pytest.approx(log_loss(rows.label, risks), rel=1e-3)
     assert -run.score < 0.9 * log_loss(rows.label, rows.risk)
+
+
+def test_a_retraining_stops_early_on_the_folds_schedule(study):
+    job = _retraining_job(study, trial := study.leaders["network"])
+    assert job.settings.train.max_epochs == np.median(trial.first.epochs[-1].best_epochs)
+    assert job.schedule_epochs == 6
+
+
+@pytest.mark.parametrize(("name", "no_skill"), [("auprc", 1 - 0.1), ("log_loss", 0.3251)])
+def test_the_fixed_bounds_scale_with_the_measures_range(name, no_skill):
+    stays = Stays(pd.DataFrame({"patient_id": range(100), "label": np.arange(100) < 10}))
+    risks = {"a": list(np.random.default_rng(0).random((3, 100)))}
+    evidence = Evidence(stays, [Fit(stays.rows, 0, 0)] * 3, risks, objective=Objective(name))
+    assert evidence.mean("a").unit == pytest.approx(no_skill / 0.5, rel=1e-3)
+    assert evidence.auc("a").unit == 1
 
 
 def ended(index, score, **run):
