@@ -1,9 +1,11 @@
 """Runs an encoder layer through its GPU kernels, for the shapes that they cover."""
 
 import shutil
+import sysconfig
 from collections.abc import Sequence
 from functools import cache
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -18,8 +20,11 @@ _WIDTHS = (16, 32, 64)
 
 @cache
 def _has_kernels(device: torch.device) -> bool:
-    # Triton comes with torch on Linux, and builds its launcher with the system's C compiler.
-    if device.type != "cuda" or not (find_spec("triton") and shutil.which("gcc")):
+    if device.type != "cuda":
+        return False
+    # Triton comes with torch on Linux, and compiles its launcher as an extension of Python.
+    header = Path(sysconfig.get_path("include", "posix_prefix"), "Python.h")
+    if not (find_spec("triton") and shutil.which("gcc") and header.is_file()):
         return False
     return torch.cuda.get_device_capability(device) >= (8, 0)
 
