@@ -19,7 +19,9 @@ RUN bash .rra-ray/source/cluster/setup.sh "ray[default]" boto3 \
     && echo '. ~/.rra-ray/env' >>.profile \
     && ln -s .rra-ray/source/search_spaces search_spaces
 
-ENV PATH=/home/ray/.rra-ray/venv/bin:$PATH \
+# GKE mounts the driver in /usr/local/nvidia and does not tell the linker.
+ENV PATH=/home/ray/.rra-ray/venv/bin:$PATH:/usr/local/nvidia/bin \
+    LD_LIBRARY_PATH=/usr/local/nvidia/lib64 \
     NVIDIA_DRIVER_CAPABILITIES=compute,utility \
     RAY_USAGE_STATS_ENABLED=0 \
     RAY_USAGE_STATS_REPORT_URL=off

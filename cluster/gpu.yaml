@@ -72,6 +72,8 @@ file_mounts:
   ~/.rra-ray/source/cluster/watch.py: cluster/watch.py
   ~/.rra-ray/source/cluster/announce.py: cluster/announce.py
 rsync_exclude: [__pycache__/, runs/, "*.parquet", "*.csv", "*.csv.gz"]
+# From the head to each worker, which installs the same versions.
+cluster_synced_files: [~/.rra-ray/head-versions.txt]
 
 # A new instance's own updates hold apt's locks for a while.
 initialization_commands:
@@ -80,7 +82,10 @@ initialization_commands:
     sudo apt-get update -q &&
     sudo DEBIAN_FRONTEND=noninteractive apt-get install -qy gcc python3-dev python3-venv tmux &&
     exit; sleep 10; done; exit 1
-setup_commands: [*install]
+setup_commands:
+  - *install
+  # The image lists its own CUDA and cuDNN there, which would be loaded in place of torch's.
+  - echo 'unset LD_LIBRARY_PATH' >>~/.rra-ray/env
 head_setup_commands: []
 worker_setup_commands: []
 

@@ -1,5 +1,5 @@
 # An autoscaling GPU cluster on Kubernetes, for KubeRay 1.6 or newer. See docs/clusters.md.
-# Your values are the storage class just below, and the image and maxReplicas in the RayCluster.
+# Your values are the storage class just below, the image in two places, and maxReplicas.
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:
@@ -10,6 +10,37 @@ spec:
   accessModes: [ReadWriteMany]
   resources:
     requests: {storage: 100Gi}
+---
+# Many shared volumes ignore fsGroup and belong to root. This is a Job of its own so that the
+# cluster still starts in a namespace that admits no root.
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: rra-ray-volume
+spec:
+  activeDeadlineSeconds: 1800
+  ttlSecondsAfterFinished: 3600
+  template:
+    spec:
+      restartPolicy: Never
+      automountServiceAccountToken: false
+      volumes:
+        - name: storage
+          persistentVolumeClaim: {claimName: rra-ray}
+      containers:
+        - name: chown
+          image: CHANGE-ME/rra-ray:0.1.0
+          # A server that decides the owner itself refuses this.
+          command: [sh, -c, "chown 1000 /storage || true"]
+          volumeMounts:
+            - {name: storage, mountPath: /storage}
+          resources:
+            limits: {cpu: 100m, memory: 64Mi}
+          securityContext:
+            runAsUser: 0
+            allowPrivilegeEscalation: false
+            capabilities: {drop: [ALL], add: [CHOWN]}
+            seccompProfile: {type: RuntimeDefault}
 ---
 # DDP's ports take no token, so only this cluster's own pods may connect.
 apiVersion: networking.k8s.io/v1
@@ -31,7 +62,13 @@ spec:
   rayVersion: "2.61.0"
   authOptions: {mode: token}
   enableInTreeAutoscaling: true
-  autoscalerOptions: {version: v2, idleTimeoutSeconds: 300}
+  autoscalerOptions:
+    version: v2
+    idleTimeoutSeconds: 300
+    # KubeRay gives its container none, and a restricted namespace would refuse the head's pod.
+    securityContext: &unprivileged
+      allowPrivilegeEscalation: false
+      capabilities: {drop: [ALL]}
   headGroupSpec:
     serviceType: ClusterIP
     rayStartParams:
@@ -63,9 +100,7 @@ spec:
                 - {name: RRA_RUNS, value: /storage/runs}
               volumeMounts:
                 - {name: storage, mountPath: /storage}
-              securityContext:
-                allowPrivilegeEscalation: false
-                capabilities: {drop: [ALL]}
+              securityContext: *unprivileged
             name: head
             resources:
               limits: {cpu: "4", memory: 16Gi}

@@ -32,6 +32,8 @@ file_mounts:
   ~/.rra-ray/source/cluster/setup.sh: cluster/setup.sh
   ~/.rra-ray/source/cluster/watch.py: cluster/watch.py
 rsync_exclude: [__pycache__/, runs/, "*.parquet", "*.csv", "*.csv.gz"]
+# From the head to each worker, which installs the same versions.
+cluster_synced_files: [~/.rra-ray/head-versions.txt]
 
 # Ray makes its own temporary folder open to all, so it goes inside a private one.
 head_start_ray_commands:

@@ -24,13 +24,17 @@ fail() {
 
 # Triton compiles a C launcher for its kernels on first use.
 headers=$("$python" -c 'import sysconfig; print(sysconfig.get_path("include"))')
-if ! command -v gcc >/dev/null; then
-  echo "setup.sh: no gcc, so GPU training will take a slower path." >&2
-elif [[ ! -f $headers/Python.h ]]; then
-  fail "Triton needs $headers/Python.h; install Python's headers (python3-dev)."
+if ! command -v gcc >/dev/null || [[ ! -f $headers/Python.h ]]; then
+  echo "setup.sh: without gcc and Python's headers (python3-dev), GPUs train more slowly." >&2
 fi
 
-# A worker may install days after its head, and joins only with exactly the same Ray.
+pip() { "$prefix/venv/bin/python" -m pip "$@"; }
+versions() { pip list --format=freeze --exclude pip --exclude rra-ray; }
+
+# A worker may install days after its head, whose list of versions Ray sends along with the code.
+# Ray sets RAY_HEAD_IP on workers only.
+head_versions=$prefix/head-versions.txt
+constraints=${RAY_HEAD_IP:+$head_versions}
 requirements=(torch==2.13.0 ray==2.61.0 "$@")
 # Nodes that share a home must not reinstall under a running head.
 stamp=$(
@@ -38,11 +42,14 @@ stamp=$(
   echo "${requirements[*]}"
   find pyproject.toml rra_ray search_spaces -type f ! -name '*.pyc' -exec cksum {} + | sort | cksum
 )
-if [[ $stamp != "$(cat "$prefix/venv/stamp" 2>/dev/null)" ]]; then
+if [[ $stamp != "$(cat "$prefix/venv/stamp" 2>/dev/null)" ]] ||
+  [[ $constraints && $(versions) != "$(cat "$constraints")" ]]; then
   "$python" -m venv "$prefix/venv"
-  "$prefix/venv/bin/python" -m pip install --no-cache-dir "${requirements[@]}" "$source_dir"
+  pip install --no-cache-dir ${constraints:+--constraint "$constraints"} \
+    "${requirements[@]}" "$source_dir"
   echo "$stamp" >"$prefix/venv/stamp"
 fi
+[[ $constraints ]] || versions >"$head_versions"
 
 settings=$(mktemp "$prefix/env.XXXXXX")
 {

@@ -13,7 +13,7 @@ from ray.autoscaler._private.kuberay.autoscaling_config import (
 
 from tests.cluster_files.files import CLUSTER, CODE, ROOT, SCRIPTS
 
-CLAIM, POLICY, RAY_CLUSTER = yaml.safe_load_all((CLUSTER / "kuberay.yaml").read_text())
+CLAIM, JOB, POLICY, RAY_CLUSTER = yaml.safe_load_all((CLUSTER / "kuberay.yaml").read_text())
 SPEC = RAY_CLUSTER["spec"]
 GROUPS = [SPEC["headGroupSpec"], *SPEC["workerGroupSpecs"]]
 PODS = [
@@ -24,7 +24,7 @@ PODS = [
 
 def test_kubernetes_accepts_the_pods_and_plain_objects():
     schemas = pytest.importorskip("kubernetes_validate")
-    for manifest in (CLAIM, POLICY, *PODS):
+    for manifest in (CLAIM, JOB, POLICY, *PODS):
         schemas.validate(manifest, "1.33", strict=True)
     with pytest.raises(schemas.ValidationError):
         schemas.validate(PODS[0] | {"spec": {"container": []}}, "1.33", strict=True)
@@ -82,6 +82,28 @@ def test_data_and_studies_are_on_the_shared_volume(pod):
     (mount,) = container["volumeMounts"]
     settings = {each["name"]: each["value"] for each in container["env"]}
     assert all(settings[name].startswith(mount["mountPath"]) for name in ("RRA_DATA", "RRA_RUNS"))
+
+
+def test_the_volume_is_handed_to_the_pods_user_without_fs_group():
+    job, head = JOB["spec"]["template"]["spec"], PODS[0]["spec"]
+    (chown,), (ray,) = job["containers"], head["containers"]
+    assert job["volumes"] == head["volumes"]
+    assert (chown["image"], chown["volumeMounts"]) == (ray["image"], ray["volumeMounts"])
+    user, folder = head["securityContext"]["runAsUser"], ray["volumeMounts"][0]["mountPath"]
+    assert chown["command"][-1].startswith(f"chown {user} {folder} ")
+
+
+def test_a_restricted_namespace_admits_every_container_of_the_cluster():
+    containers = [container for pod in PODS for container in pod["spec"]["containers"]]
+    for own in (SPEC["autoscalerOptions"], *containers):
+        assert own["securityContext"]["allowPrivilegeEscalation"] is False
+        assert own["securityContext"]["capabilities"] == {"drop": ["ALL"]}
+    for context in (pod["spec"]["securityContext"] for pod in PODS):
+        assert context["runAsNonRoot"] and context["seccompProfile"] == {"type": "RuntimeDefault"}
+
+
+def test_the_image_finds_the_driver_where_gke_mounts_it():
+    assert " LD_LIBRARY_PATH=/usr/local/nvidia/lib64 " in (CLUSTER / "Dockerfile").read_text()
 
 
 def test_kuberay_is_told_the_version_of_ray_that_the_image_has():

@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from ray.autoscaler._private.util import with_head_node_ip
 
 from tests.cluster_files.files import CLUSTER, ROOT, load, stub, tool
 from tests.search.command import wait_until
@@ -52,12 +53,15 @@ class TestSetup:
                  *version_info*) exit "${OLD_PYTHON:-0}" ;;
                  *sysconfig*) echo ~ ;;
                  venv) mkdir -p "$3/bin" && cp "$0" "$3/bin/python" ;;
-                 pip) echo "$*" >> ~/calls; exit "${PIP_FAILS:-0}" ;;
+                 pip) if [[ $3 == list ]]; then echo "numpy==${NUMPY:-2.0}"; exit; fi
+                      echo "$*" >> ~/calls; exit "${PIP_FAILS:-0}" ;;
                esac""",
         )
 
-    def install(self, home, file="gpu.yaml", place="ours", **more):
-        (command,) = load(file)["setup_commands"]
+    def install(self, home, file="gpu.yaml", place="ours", worker=False, **more):
+        commands = load(file)["setup_commands"]
+        commands = with_head_node_ip(commands, "10.0.0.1") if worker else commands
+        command = "\n".join(["set -e", *commands])
         return bash(home, command.replace("CHANGE-ME", place), **more)
 
     @pytest.mark.parametrize(
@@ -92,9 +96,31 @@ class TestSetup:
     def test_it_refuses_before_installing(self, home):
         assert "still says CHANGE-ME" in self.install(home, place="CHANGE-ME").stderr
         assert "3.11 or newer" in self.install(home, OLD_PYTHON="1").stderr
-        (home / "Python.h").unlink()
-        assert "python3-dev" in self.install(home).stderr
         assert calls(home) == []
+
+    def test_it_says_what_the_fast_path_lacks(self, home):
+        assert self.install(home).stderr == ""
+        (home / "Python.h").unlink()
+        done = self.install(home)
+        assert done.returncode == 0 and "python3-dev" in done.stderr
+
+    @pytest.mark.parametrize("file", ["gpu.yaml", "on-premises.yaml"])
+    def test_a_worker_installs_the_head_s_versions(self, home, file):
+        (synced,) = load(file)["cluster_synced_files"]
+        versions = Path(synced.replace("~", str(home)))
+        self.install(home, file)
+        self.install(home, file, worker=True)
+        (of_head,) = calls(home)
+        assert "--constraint" not in of_head
+        self.install(home, file, worker=True, NUMPY="2.1")
+        assert f" --constraint {versions} " in calls(home)[1]
+        assert versions.read_text() == "numpy==2.0\n"
+
+    @pytest.mark.parametrize(("file", "left"), [("gpu.yaml", ""), ("on-premises.yaml", "/cuda")])
+    def test_only_the_aws_image_s_libraries_are_set_aside(self, home, file, left):
+        self.install(home, file)
+        login = bash(home, "source ~/.bashrc; echo $LD_LIBRARY_PATH", LD_LIBRARY_PATH="/cuda")
+        assert login.stdout == f"{left}\n"
 
 
 class TestSlurm:
