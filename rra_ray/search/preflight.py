@@ -5,6 +5,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+import torch
+
 from rra_ray.config.kinds import IMPORTED
 from rra_ray.config.own_files import is_installed
 from rra_ray.config.relevance import ignored_by
@@ -14,10 +16,18 @@ from rra_ray.data.features import encode
 from rra_ray.errors import UserError
 from rra_ray.models.build import is_classical
 from rra_ray.training.faults import describe_error, stall_seconds
+from rra_ray.training.gpu_check import gpu_fault
 from rra_ray.training.rehearsal import check_model
 from rra_ray.training.watchdog import watchdog
 
 _STAYS = 4
+
+
+def check_gpus(space: SearchSpace) -> None:
+    """Those of this machine. Classical models do not use them."""
+    networks = not all(is_classical(settings.model) for _, settings in space.extremes())
+    if networks and torch.cuda.device_count() and (fault := gpu_fault()):
+        raise fault
 
 
 def check_models(space: SearchSpace, dataset: Dataset) -> list[str]:

@@ -12,6 +12,9 @@ from ray.train.torch.config import _setup_torch_process_group, _TorchBackend
 from ray.train.v2._internal.callbacks.datasets import DatasetsCallback
 from ray.train.v2._internal.callbacks.placement_group_callback import PlacementGroupCleanerCallback
 
+from rra_ray.training.faults import WorkerFault
+from rra_ray.training.gpu_check import gpu_fault
+
 NO_RESERVATION = {"node:__internal_head__": 0.001}
 """Tune makes every trial hold something. This keeps nothing from a worker."""
 
@@ -28,6 +31,21 @@ class Trainer(TorchTrainer):
         unwanted = (PlacementGroupCleanerCallback, DatasetsCallback)
         callbacks = super()._create_default_callbacks()  # type: ignore[misc]
         return [own for own in callbacks if not isinstance(own, unwanted)]
+
+
+class _CheckedBackend(_TorchBackend):
+    def on_start(self, worker_group: Any, backend_config: Any) -> None:
+        # Under a driver that is too old, NCCL would say only that it found no GPU.
+        if backend_config.backend == "nccl":
+            for fault in filter(None, worker_group.execute(gpu_fault)):
+                raise WorkerFault(str(fault))
+        super().on_start(worker_group, backend_config)
+
+
+class ClusterConfig(TorchConfig):
+    @property
+    def backend_cls(self) -> type[_TorchBackend]:
+        return _CheckedBackend
 
 
 class _FileBackend(_TorchBackend):

@@ -13,7 +13,8 @@ from rra_ray.data.schema import Schema
 from rra_ray.models.build import is_classical
 from rra_ray.training.distributed import DistContext, Shard
 from rra_ray.training.faults import stall_seconds
-from rra_ray.training.job import EpochResult, Job, TrialFailed
+from rra_ray.training.gpu_check import gpu_fault
+from rra_ray.training.job import Job, Outcome, TrialFailed
 from rra_ray.training.lockstep import Lockstep
 from rra_ray.training.watchdog import watchdog
 
@@ -31,13 +32,16 @@ class Worker:
 
         self._shard = shard
         self._dist = dist
+        self._fault = gpu_fault() if dist.device.type == "cuda" else None
         self._run: Lockstep | None = None
 
-    def reach(self, job: Job, epoch: int) -> EpochResult | TrialFailed:
+    def reach(self, job: Job, epoch: int) -> Outcome:
         """Train `job` up to `epoch`, or report the later epoch that its checkpoint has reached.
 
         Asking twice does no harm, so whoever was interrupted simply asks again.
         """
+        if self._fault:
+            return self._fault
         # A classical model is fitted in one call, which may take any time.
         watched = nullcontext if is_classical(job.settings.model) else watchdog
         if self._run is None or self._run.job != job or epoch == 1:
