@@ -30,7 +30,8 @@ class Model(Shown):
         self.card = card = require_card(study)
         self.label, self.threshold = outcome_words(study), card.threshold
         self.channels = [channel.name for channel in study.manifest.channels]
-        self.static = [feature.name for feature in study.manifest.static]
+        self._known = {feature.name: feature.categories for feature in study.manifest.static}
+        self.static = list(self._known)
         self.hours = study.manifest.hours
         self._check = ArrayCheck(study.manifest, [own.settings.inputs for own in card.members])
         self._final = FinalModel(study, card)
@@ -69,7 +70,12 @@ class Model(Shown):
         if channels is None and series is not None:
             channels = self.channels or None
         given = read_arrays(
-            series, channels=channels, static=static, subgroups=subgroups, codes=codes
+            series,
+            channels=channels,
+            static=static,
+            subgroups=subgroups,
+            codes=codes,
+            known=self._known,
         )
         stays = given.table()
         for caveat in self._check(given, stays):

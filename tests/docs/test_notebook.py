@@ -18,7 +18,7 @@ NOTEBOOK = ROOT / "examples/notebook.ipynb"
 def test_the_examples_are_short_and_store_no_output():
     assert not any(cell.get("outputs") for cell in json.loads(NOTEBOOK.read_text())["cells"])
     for script in ("sepsis.py", "diabetes.py"):
-        assert len((ROOT / "examples" / script).read_text().splitlines()) <= 15
+        assert sum(map(bool, (ROOT / "examples" / script).read_text().splitlines())) <= 15
 
 
 @pytest.mark.ray

@@ -1,6 +1,6 @@
 """From arrays to stays in a dataset's columns, with nothing learned from them."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +16,7 @@ from rra_ray.data.writer import hourly_lists
 from rra_ray.errors import UserError
 
 _STAYS_IN_CACHE = 64
+_FEW_STAYS = 256
 
 
 @dataclass(frozen=True)
@@ -61,8 +62,12 @@ def read_arrays(
     subgroups: Any = None,
     codes: Any = None,
     beside: Mapping[str, Any] | None = None,
+    known: Mapping[str, Collection[str]] | None = None,
 ) -> ArrayStays:
-    """`beside` holds further arguments with an entry for each stay, which must line up too."""
+    """`beside` holds further arguments with an entry for each stay, which must line up too.
+
+    `known` holds a trained model's categories, by feature.
+    """
     static = None if static is None else arguments.as_frame(static, "static")
     subgroups = None if subgroups is None else arguments.as_frame(subgroups, "subgroups")
     if series is None and (static is None or static.columns.empty) and codes is None:
@@ -77,7 +82,7 @@ def read_arrays(
     names, notes = _Names(), list[str]()
     units = {names.take(name, "channels"): unit for name, unit in _channels(channels, series_NTC)}
     features = {
-        names.take(name, "static"): arguments.read_feature(cells, notes)
+        (own := names.take(name, "static")): _feature(cells, (known or {}).get(own, ()), notes)
         for name, cells in ({} if static is None else static).items()
     }
     groups = {
@@ -89,6 +94,15 @@ def read_arrays(
         lists = pa.array(arguments.read_codes(codes), pa.list_(pa.string()))
         frame["codes"] = pd.arrays.ArrowExtensionArray(lists)
     return ArrayStays(frame, series_NTC, units, tuple(features), tuple(groups), notes)
+
+
+def _feature(cells: "pd.Series[Any]", known: Collection[str], notes: list[str]) -> "pd.Series[Any]":
+    """Texts that a model knows as they stand skip the cleaning, which is slow for a single stay."""
+    if known and len(cells) <= _FEW_STAYS:
+        texts = [None if pd.isna(cell) is True else str(cell) for cell in cells]
+        if all(text is None or text in known for text in texts):
+            return pd.Series(texts, dtype="string")
+    return arguments.read_feature(cells, notes)
 
 
 def _channels(channels: Any, series_NTC: NDArray[Any]) -> list[tuple[Any, str]]:
