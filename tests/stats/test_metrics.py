@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import expit, logit
 from sklearn import metrics as reference
 
-from rra_ray.stats.metrics import metrics
+from rra_ray.stats.metrics import Ranking, log_losses, metrics
 
 
 def draw(seed, decimals):
@@ -46,3 +47,15 @@ def test_a_rule_picks_the_best_threshold(rule, merit, seed):
     labels, risks = draw(seed, 2)
     best = max(merit(labels, risks >= threshold) for threshold in risks)
     assert merit(labels, risks >= metrics(labels, risks, rule)["threshold"]) == pytest.approx(best)
+
+
+@pytest.mark.parametrize("count", [0, 1, 13, 41])
+def test_a_threshold_flags_the_share_that_is_asked_for(count):
+    labels, risks = draw(0, 9)
+    assert sum(risks >= Ranking(labels, risks).threshold_flagging(count / 42)) == count
+
+
+def test_log_losses_take_back_the_shift_of_class_weights():
+    labels, risks = draw(0, 9)
+    losses = log_losses(labels, expit(logit(risks) + 1.5), 1.5)
+    assert losses.mean() == pytest.approx(reference.log_loss(labels, risks))

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from rra_ray.data.manifest import FlowStep
 from rra_ray.stats.curves import coarse_points
 from rra_ray.stats.metrics import Ranking
-from rra_ray.stats.small_cells import MIN_CELL, POOLED, Audit, pooled_flow, pooled_groups
+from rra_ray.stats.small_cells import MIN_CELL, POOLED, Audit, is_small, pooled_flow, pooled_groups
 
 COUNTS = st.integers(0, 60)
 
@@ -62,6 +62,23 @@ def test_a_count_must_differ_from_a_sum_of_others_by_a_whole_cell(apart, admitte
     audit = Audit(200)
     assert audit.admit(np.arange(200), np.arange(30), np.arange(30, 70))
     assert audit.admit(np.arange(70 + apart)) == admitted
+
+
+@pytest.mark.parametrize(
+    ("counts", "small"), [([10, 50], True), ([50, 10], True), ([11, 11], False)]
+)
+def test_either_class_can_make_a_cell_small(counts, small):
+    assert is_small(np.repeat([0, 1], counts)) == small
+
+
+def test_dealing_witnesses_anew_forgets_no_count():
+    audit = Audit(200)
+    assert audit.admit(np.arange(100, 150))
+    # The first eleven stays witness the larger count, and the smaller one has no others.
+    assert audit.admit(np.arange(40)) and audit.admit(np.arange(11))
+    for known in (np.arange(100, 150), np.arange(40), np.arange(11)):
+        assert not audit.admit(np.append(known, 199))
+    assert audit._proof.columns.shape[1] == audit._proof.witnesses.shape[1] == 3
 
 
 def test_a_refusal_leaves_nothing_behind():

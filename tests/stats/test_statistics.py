@@ -11,9 +11,11 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 from benchmarks.results_statistics import Design, simulate
 from rra_ray.analysis.verdict import headline
+from rra_ray.config.objective import Objective
 from rra_ray.stats import curves
 from rra_ray.stats.comparison import compare
 from rra_ray.stats.evidence import Evidence, Fit, Stays
+from rra_ray.stats.intervals import Estimate
 from rra_ray.stats.metrics import Ranking
 from rra_ray.stats.performance import Performance, operating_thresholds
 
@@ -125,7 +127,11 @@ def test_curves_agree_with_their_definitions():
     ranking = Ranking(stays.labels, risks)
     area = np.trapezoid(curves.roc_curve(ranking), curves.GRID)
     assert area == pytest.approx(ranking.auc, abs=0.003)
-    np.testing.assert_allclose(*curves.calibration_curve(stays.labels, risks), atol=0.05)
+    mean_risks, rates = curves.calibration_curve(stays.labels, risks)
+    tenths = np.argsort(-risks).reshape(10, -1)
+    assert mean_risks == pytest.approx(risks[tenths].mean(1))
+    assert rates == pytest.approx(stays.labels[tenths].mean(1))
+    assert len(curves.calibration_curve(stays.labels[:66], risks[:66])[0]) == 3
     for threshold, benefit in zip(*curves.decision_curve(stays.labels, risks), strict=True):
         gains = np.where(stays.labels, 1, -threshold / (1 - threshold))
         assert benefit == pytest.approx(np.mean(gains * (risks >= threshold)))
@@ -136,3 +142,20 @@ def test_among_many_arms_the_finding_claims_only_the_pairs_that_were_tested():
     evidence = one_fit(stays, **dict.fromkeys("abcdefghi", risks))
     findings = SimpleNamespace(evidence=evidence, comparisons=compare(evidence))
     assert headline(findings) == "a shows no detectable difference from b, c, d, e and 4 others."
+
+
+@pytest.mark.parametrize(
+    ("objective", "span"), [("auc", 0.5), ("auprc", 0.75), ("log_loss", 0.562335)]
+)
+def test_a_measures_unit_follows_its_span_from_no_skill_to_perfect(objective, span):
+    stays = Stays(pd.DataFrame({"patient_id": range(4), "label": [1, 0, 0, 0]}))
+    assert Evidence(stays, [], {}, objective=Objective(objective)).unit == pytest.approx(2 * span)
+
+
+@pytest.mark.parametrize(
+    ("error", "least", "lacking"),
+    [(0.04, 0.04, ""), (0.08, 0.04, "fits"), (0.08, 0.07, "stays"), (0.2, 0.07, "stays fits")],
+)
+def test_what_is_lacking_is_judged_in_the_measures_own_unit(error, least, lacking):
+    estimate = Estimate(0, error, 1000, best=Estimate(0, least, 1000), unit=2)
+    assert estimate.shortages() == set(lacking.split())
