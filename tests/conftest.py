@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -17,6 +18,20 @@ settings.load_profile("seeded")
 os.environ |= {"RAY_ADDRESS": "local", "AWS_EC2_METADATA_DISABLED": "true"}
 for name in ("RRA_DATA", "RRA_RUNS"):
     os.environ.pop(name, None)
+
+# The tests write many thousands of small files, none of which need outlast a power cut.
+os.fsync = lambda _: None
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """What is imported lives to the end, so the garbage collector need never search it."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.fixture(scope="session")

@@ -197,7 +197,7 @@ def test_a_report_keeps_the_users_files_and_says_which_hide_its_own(unscored, un
     assert [file.read_text() for file in mine] == ["mine", "mine"]
 
 
-def test_own_labels_are_never_called_a_return(simulated, tmp_path):
+def test_own_labels_are_never_called_a_return(simulated, tmp_path, undrawn):
     simulated.read(columns=["stay_id", "label"]).to_pandas().to_csv(tmp_path / "own.csv")
     options = {"labels": tmp_path / "own.csv", "label_meaning": "delirium"}
     data = rra_ray.prepare("simulated", out=tmp_path / "data", stays=300, hours=12, **options)

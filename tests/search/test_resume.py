@@ -6,6 +6,7 @@ import time
 import pytest
 
 from rra_ray import Study, UserError, dry_run, tune
+from rra_ray.search.driver import Driver
 from rra_ray.study.final_model import read_card
 from tests.search.command import NANO, Command, recorded_epochs, titled, wait_until
 from tests.search.oracle import assert_complete, assert_equals_unbroken_runs
@@ -95,7 +96,11 @@ def test_tpe_seeds_and_outer_folds_through_the_python_api(simulated, tmp_path):
         ({"worker_per_trial": 2}, "nearest valid one is 'workers_per_trial'"),
     ],
 )
-def test_the_impossible_is_refused_before_ray_starts(simulated, tmp_path, options, message):
+def test_the_impossible_is_refused_before_ray_starts(
+    simulated, tmp_path, monkeypatch, options, message
+):
+    # A driver makes its checks when it is built, which needs no process of its own.
+    monkeypatch.setattr("rra_ray.commands.tune.run_driver", lambda *given: Driver(*given[:2]))
     stages = []
     with pytest.raises(UserError, match=message):
         tune(NANO, simulated.path, out=tmp_path / "study", progress=stages.append, **options)
