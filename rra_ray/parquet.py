@@ -4,6 +4,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from rra_ray.bucket import BucketPath
+from rra_ray.outage import StorageError, patiently
 from rra_ray.storage import Location, damaged
 
 
@@ -15,6 +16,7 @@ def parquet_bytes(table: pa.Table) -> bytes:
 
 
 def open_parquet(path: Location) -> pq.ParquetFile:
+    """It reads lazily, so open and read it within one call of `patiently`."""
     source = path.filesystem.open_input_file(path.key) if isinstance(path, BucketPath) else path
     return pq.ParquetFile(source, page_checksum_verification=True)
 
@@ -22,10 +24,17 @@ def open_parquet(path: Location) -> pq.ParquetFile:
 def read_parquet(path: Location) -> pa.Table:
     """One of a study's."""
     try:
-        with open_parquet(path) as file:
-            return file.read()
+        return _read_whole(path)
+    except StorageError:
+        raise
     except (OSError, ValueError) as error:
         # Arrow reports a bad page or checksum as an OSError, though without a number.
         if getattr(error, "errno", None) and not isinstance(error, FileNotFoundError):
             raise
         raise damaged(path) from None
+
+
+@patiently
+def _read_whole(path: Location) -> pa.Table:
+    with open_parquet(path) as file:
+        return file.read()

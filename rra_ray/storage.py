@@ -76,7 +76,7 @@ def remove_partial_files(folder: Location) -> None:
 
 def remove_folder(folder: Location) -> None:
     if isinstance(folder, BucketPath):
-        folder.filesystem.delete_dir_contents(folder.key, missing_dir_ok=True)
+        folder.remove_contents()
     elif folder.exists():
         shutil.rmtree(folder)
 

@@ -1,7 +1,7 @@
 """`tune`: from a search space and a dataset to a study."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from importlib import import_module
 from threading import Thread
@@ -15,6 +15,7 @@ from rra_ray.commands.updating import updating_folder
 from rra_ray.config.own_files import watch_code_vectors
 from rra_ray.config.space_file import SpaceLike
 from rra_ray.errors import UserError
+from rra_ray.outage import on_waiting
 from rra_ray.search.driver_process import run_driver
 from rra_ray.search.request import Preview, Request
 from rra_ray.study import final_model, identity
@@ -73,10 +74,18 @@ def dry_run(
     return preview
 
 
-def _shown(options: Options) -> AbstractContextManager[Callable[[Status], None]]:
-    if "progress" in options:
-        return nullcontext(options["progress"] or (lambda status: None))
-    return notebook_progress()
+@contextmanager
+def _shown(options: Options) -> Iterator[Callable[[Status], None]]:
+    given = nullcontext(options.get("progress") or (lambda status: None))
+    latest, waiting = Status("Checking the models"), Status("Waiting for storage")
+    with given if "progress" in options else notebook_progress() as progress:
+
+        def show(status: Status) -> None:
+            nonlocal latest
+            progress(latest := status)
+
+        with on_waiting(lambda waits: progress(waiting if waits else latest)):
+            yield show
 
 
 def _search(request: Request, progress: Callable[[Status], None], check_lock: CheckLock) -> None:

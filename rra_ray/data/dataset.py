@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from rra_ray.data.manifest import FORMAT_VERSION, Manifest
 from rra_ray.errors import UserError
+from rra_ray.outage import StorageError, patiently
 from rra_ray.parquet import open_parquet
 from rra_ray.shown import Shown
 from rra_ray.storage import Location, check_format, files_under, locate, write_atomically
@@ -30,6 +31,8 @@ class Dataset(Shown):
         try:
             self._opened = file.read_bytes()
             content = json.loads(self._opened)
+        except StorageError:
+            raise
         except (OSError, ValueError, RecursionError) as error:
             raise UserError(f"{path} is not a dataset ({error}). {remedy}") from None
         version = content.get("format_version") if isinstance(content, dict) else None
@@ -57,13 +60,19 @@ class Dataset(Shown):
     def read_part(
         self, file: Location, split: Split | None, columns: Sequence[str] | None
     ) -> pa.Table:
+        @patiently
+        def read() -> tuple[pa.Table, list[str]]:
+            with open_parquet(file) as part:
+                names = list(part.schema_arrow.names if columns is None else columns)
+                for name in set(names) - set(part.schema_arrow.names):
+                    raise UserError(f"{file} has no column {name!r}.")
+                return part.read(list({*names, "split", "label"})), names
+
         with self._unchanged():
             try:
-                with open_parquet(file) as part:
-                    names = list(part.schema_arrow.names if columns is None else columns)
-                    for name in set(names) - set(part.schema_arrow.names):
-                        raise UserError(f"{file} has no column {name!r}.")
-                    stays = part.read(list({*names, "split", "label"}))
+                stays, names = read()
+            except StorageError:
+                raise
             except (OSError, ValueError) as error:
                 raise UserError(f"{file} is damaged ({error}). {self._remedy}") from None
         chosen = pc.field("split") == split

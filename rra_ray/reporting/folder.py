@@ -72,4 +72,4 @@ def _named_by(page: Location, found: Mapping[str, Location]) -> list[str]:
 def _saved_at(file: Location) -> float:
     if isinstance(file, Path):
         return file.stat().st_mtime
-    return float(file.filesystem.get_file_info(file.key).mtime.timestamp())
+    return file.modified()

@@ -23,6 +23,7 @@ from typing import Any
 import psutil
 
 from rra_ray.errors import UserError
+from rra_ray.outage import StorageError
 from rra_ray.search.environment import driver_environment
 from rra_ray.search.request import Request
 from rra_ray.storage import write_atomically
@@ -123,6 +124,8 @@ def _main(parent: Connection, private: Path) -> None:
         answer: object = Driver(request, parent.send).run()
     except UserError as error:
         answer = error
+    except StorageError as error:
+        answer = UserError(str(error))
     except BaseException as error:  # SystemExit too, or the watcher would keep us for ever.
         traceback.print_exc()
         answer = UserError(f"The search stopped. {describe_error(error)}\n{request.advice}")

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 import ray
 
+from rra_ray.bucket import LostLock
 from rra_ray.data.folds import StayIndex
 from rra_ray.errors import UserError
+from rra_ray.outage import StorageError
 from rra_ray.storage import Location
 from rra_ray.study.layout import Layout
 from rra_ray.training.faults import WorkerFault, describe_error
@@ -45,6 +47,8 @@ class TrainToEpoch:
             return self._unusable(error)
         try:
             return worker.reach(self.job, self.epoch)
+        except (StorageError, LostLock) as error:
+            return UserError(f"A worker on {socket.gethostname()} stopped. {error}")
         except BaseException as error:  # SystemExit too.
             if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
                 return self._unusable(error)

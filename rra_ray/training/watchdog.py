@@ -7,12 +7,17 @@ from contextlib import contextmanager
 
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
+from rra_ray.outage import on_waiting
+
 _STDERR = 2
 
 
 @contextmanager
 def watchdog(seconds: float) -> Iterator[None]:
-    """Prints every thread's stack and exits after `seconds` without an optimizer's step."""
+    """Prints every thread's stack and exits after `seconds` without an optimizer's step.
+
+    Waiting for storage counts as a step.
+    """
     started = armed = time.monotonic()
 
     def stepped(*_: object) -> None:
@@ -24,7 +29,7 @@ def watchdog(seconds: float) -> Iterator[None]:
 
     _arm(seconds)
     try:
-        with register_optimizer_step_post_hook(stepped):
+        with register_optimizer_step_post_hook(stepped), on_waiting(stepped):
             yield
     finally:
         faulthandler.cancel_dump_traceback_later()

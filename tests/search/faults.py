@@ -108,9 +108,13 @@ class Ordeal:
         self.testbed.add_worker()
 
     def storage_outage(self, seconds=12):
+        """The same command must ride it out."""
         self.testbed.s3.stop()
         time.sleep(seconds)
         self.testbed.s3.start()
+        restarts = self.restarts
+        self.wait_for_progress()
+        assert self.restarts == restarts, "The outage ended the command."
 
     def full_storage(self, seconds=12):
         filler = self.testbed.folder / "s3" / "filler"
