@@ -43,7 +43,8 @@ LOCKED: dict[Any, Any] = {}
 """The claim on each study that this process works on. With none, nothing is worth waiting for."""
 _patient = ContextVar("patient", default=True)
 _listener = ContextVar[Callable[[bool], None]]("listener", default=lambda waiting: None)
-_Arguments, _Value = ParamSpec("_Arguments"), TypeVar("_Value")
+_Arguments = ParamSpec("_Arguments")
+_Value = TypeVar("_Value")
 
 
 class StorageError(OSError):
