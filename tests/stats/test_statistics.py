@@ -15,7 +15,7 @@ from rra_ray.config.objective import Objective
 from rra_ray.stats import curves
 from rra_ray.stats.comparison import compare
 from rra_ray.stats.evidence import Evidence, Fit, Stays
-from rra_ray.stats.intervals import Estimate
+from rra_ray.stats.intervals import Estimate, Level, Pool, Resampled, estimate
 from rra_ray.stats.metrics import Ranking
 from rra_ray.stats.performance import Performance, operating_thresholds
 
@@ -157,5 +157,17 @@ def test_a_measures_unit_follows_its_span_from_no_skill_to_perfect(objective, sp
     [(0.04, 0.04, ""), (0.08, 0.04, "fits"), (0.08, 0.07, "stays"), (0.2, 0.07, "stays fits")],
 )
 def test_what_is_lacking_is_judged_in_the_measures_own_unit(error, least, lacking):
-    estimate = Estimate(0, error, 1000, best=Estimate(0, least, 1000), unit=2)
-    assert estimate.shortages() == set(lacking.split())
+    gap = Estimate(0, error, 1000, best=Estimate(0, least, 1000), unit=2)
+    assert gap.shortages() == set(lacking.split())
+
+
+@pytest.mark.parametrize(("signs", "of_seeds"), [([1, -1, 1, -1], 0), ([1, 1, -1, -1], 2)])
+def test_the_scatter_of_seeds_counts_only_beyond_that_of_their_fits(signs, of_seeds):
+    """Four fits of two seeds, in units of the variance that the fits' scatter gives their mean."""
+    values, whole, variance = 0.7 + 0.03 * np.array(signs), np.zeros(4), 0.03**2 / 3
+    resampled = Resampled(values, values[:, None] + np.array([-1, 0, 1]) * variance**0.5)
+    levels = [(Level(np.array(units), whole), Pool()) for units in ([0, 1, 2, 3], [0, 0, 1, 1])]
+    found = estimate(resampled, 21, levels)
+    assert found.error**2 == pytest.approx((2 + of_seeds) * variance)
+    doubt = 1 / 20 + 1 / 3 + (1 + of_seeds) * of_seeds
+    assert (found.freedom, found.worst.freedom) == pytest.approx(((2 + of_seeds) ** 2 / doubt, 20))
