@@ -1,6 +1,7 @@
 import gc
 import os
 import shutil
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from hypothesis import settings
 
 import rra_ray
 from rra_ray.data.prepare import prepare
+from rra_ray.study import identity
 from tests.commands.building import BLIND, LOGISTIC, build_study
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
@@ -21,6 +23,8 @@ for name in ("RRA_DATA", "RRA_RUNS"):
 
 # The tests write many thousands of small files, none of which need outlast a power cut.
 os.fsync = lambda _: None
+# It reads the list of files of every installed package, and no test installs one.
+identity.packages_distributions = cache(identity.packages_distributions)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -34,13 +34,19 @@ def build(tmp_path):
     return build
 
 
+@pytest.fixture(scope="module")
+def plain(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("plain")
+    return prepare("meds", meds.write(folder / "raw", meds.events()), out=folder / "out", hours=4)
+
+
 def column(dataset, name):
     stays = dataset.read()
     return dict(zip(stays["stay_id"].to_pylist(), stays[name].to_pylist(), strict=True))
 
 
-def test_stays_are_found_and_labelled_with_or_without_their_ids(build):
-    named, bare = build(), build(meds.events(ids=False))
+def test_stays_are_found_and_labelled_with_or_without_their_ids(build, plain):
+    named, bare = plain, build(meds.events(ids=False))
     assert column(named, "outcome") == {"11": "return", "12": None, "21": "death", "31": None}
     assert column(named, "heart_rate")["11"] == [None, None, None, 80]
     assert (column(named, "age")["11"], column(named, "sex")["11"]) == (60, "F")
@@ -78,13 +84,13 @@ def test_a_lost_discharge_shifts_no_other_stay(build):
         {"edit": lambda shard: pa.concat_tables([shard, shard])},
     ],
 )
-def test_other_types_columns_and_orders_give_the_same_dataset(build, written):
-    assert build(written=written).manifest.fingerprint == build().manifest.fingerprint
+def test_other_types_columns_and_orders_give_the_same_dataset(build, plain, written):
+    assert build(written=written).manifest.fingerprint == plain.manifest.fingerprint
 
 
-def test_events_without_a_time_or_code_are_no_readings(build):
+def test_events_without_a_time_or_code_are_no_readings(build, plain):
     odd = [event(1, None, PULSE, 150), event(1, 39.6, None, 150), event(1, 39.6, PULSE, np.nan)]
-    assert build(meds.events() + odd).manifest.fingerprint == build().manifest.fingerprint
+    assert build(meds.events() + odd).manifest.fingerprint == plain.manifest.fingerprint
 
 
 def without(start):

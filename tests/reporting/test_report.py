@@ -63,7 +63,9 @@ def test_a_setting_is_judged_at_an_epoch_that_pruned_trials_reached(searched):
 
 def test_before_evaluate_it_is_marked_optimistic_and_needs_no_torch(unscored):
     code = (
-        "import rra_ray, sys; rra_ray.report(sys.argv[1]); print({'torch', 'ray'} & {*sys.modules})"
+        "import rra_ray.reporting.build as build, rra_ray, sys\n"
+        "build.export = lambda *_: {'svg': b''}\n"
+        "rra_ray.report(sys.argv[1]); print({'torch', 'ray'} & {*sys.modules})"
     )
     command = [sys.executable, "-c", code, unscored.path]
     assert subprocess.check_output(command, text=True).strip() == "set()"
