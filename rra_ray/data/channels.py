@@ -42,8 +42,9 @@ class Variable:
 def as_variable(name: str, concept: Concept) -> Variable:
     low, high, other_unit, unless = concept.low, concept.high, None, None
     if isinstance(concept, BuiltInConcept):
-        low = np.nextafter(low, high) if low in concept.excluding else low
-        high = np.nextafter(high, low) if high in concept.excluding else high
+        # Not the very next number: that after 0 is a denormal, which torch can have read as 0.
+        low += np.spacing(max(abs(low), 1)) if low in concept.excluding else 0
+        high -= np.spacing(max(abs(high), 1)) if high in concept.excluding else 0
         other_unit, unless = concept.other_unit, concept.unless
     numbers = concept.normal, low, high
     return Variable(

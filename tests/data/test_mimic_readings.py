@@ -1,4 +1,5 @@
 import pytest
+import torch
 
 from tests.data.made_up_mimic import HEART_RATE, Stay, at, build, by_stay, chart, removed, tables
 
@@ -21,11 +22,13 @@ def test_rows_marked_as_errors_are_dropped_and_blank_marks_are_not(last_hour):
     assert last_hour("heart_rate", *rows) == 85
 
 
-def test_implausible_values_are_dropped_and_counted(tmp_path):
-    rows = [chart(HEART_RATE, LAST_HOUR, rate) for rate in (80, 10_000_000, 0)]
+@pytest.mark.parametrize("flush_denormal", [True, False])
+def test_implausible_values_are_dropped_and_counted(tmp_path, flush_denormal):
+    torch.set_flush_denormal(flush_denormal)  # As training in the same process does.
+    rows = [chart(HEART_RATE, LAST_HOUR, rate) for rate in (80, 10_000_000, 0, 300)]
     dataset = build(tmp_path, tables([Stay(1)], rows))
     assert by_stay(dataset, "heart_rate")[1][-1] == 80
-    assert dataset.manifest.coverage["heart_rate"].implausible == 2
+    assert dataset.manifest.coverage["heart_rate"].implausible == 3
 
 
 @pytest.mark.parametrize(
