@@ -132,7 +132,7 @@ def review(
         if dropped >= _FEWEST_TO_JUDGE and dropped > grid.plausible[name]:
             variable = grid.variables[grid.positions[name]]
             raise UserError(
-                f"Most readings of {name} are not numbers from {variable.low:.3g} to "
+                f"Most readings of {name} are not numbers from {round(variable.low, 3):g} to "
                 f"{variable.high:g} {variable.unit}; give their unit or values in the mapping."
             )
     for found in findings:
