@@ -6,14 +6,21 @@ from pathlib import Path
 
 import pytest
 import torch
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 import rra_ray
 from rra_ray.data.prepare import prepare
 from rra_ray.study import identity
 from tests.commands.building import BLIND, LOGISTIC, build_study
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=25,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile("seeded")
 
 # No test may reach a developer's own cluster, data or cloud account.
