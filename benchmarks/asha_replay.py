@@ -11,21 +11,22 @@ from statistics import fmean
 from rra_ray import Study
 from rra_ray.config.space import Asha
 from rra_ray.search.ladders import Ladders
+from rra_ray.study.verdicts import is_rung
 
 ORDERS = 200
 
 
 def replay(space, runs):
     """Trials arrive one after another. Returns the best finished score, and the epochs run."""
-    ladders, best, spent = Ladders(space, []), 0.0, 0
+    ladders, ended = Ladders(space.asha), []
     for run in runs:
-        for epoch in run.epochs:
-            spent += 1
-            if not ladders.keeps(run, epoch):
-                break
+        rungs = (epoch for epoch in range(1, len(run.epochs)) if is_rung(space.asha, epoch))
+        if rung := next((rung for rung in rungs if not ladders.keeps(run, rung, ended)), None):
+            ended.append(run.model_copy(update={"status": "pruned", "epochs": run.epochs[:rung]}))
         else:
-            best = max(best, run.score)
-    return best, spent
+            ended.append(run)
+    best = max(run.score for run in ended if run.status == "finished")
+    return best, sum(len(run.epochs) for run in ended)
 
 
 def main(study):

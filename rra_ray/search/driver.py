@@ -53,7 +53,7 @@ class Driver:
             self._show(Status("Timing a few steps"))
             return preview(self._request, self._trials, self._nodes)
         study = Study(self._request.study, trust_code=True)
-        ladders = Ladders(study.space, study.runs.values())
+        ladders = Ladders(study.space.asha)
         schedule = Schedule(RunStore(study), ladders.keeps, partial(_draw, study), is_classical)
         for classical in schedule.phases(classical_apart=self._trials != CLASSICAL):
             where = CLASSICAL if classical else self._trials

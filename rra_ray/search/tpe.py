@@ -19,7 +19,7 @@ def suggest(space: SearchSpace, run: Run, recorded: Iterable[Run]) -> dict[str, 
     ended = [
         other
         for other in recorded
-        if (other.ladder, other.seed) == (run.ladder, space.seed) and other.status != "running"
+        if (other.ladder, other.seed) == (run.ladder, space.seed) and not other.trains
     ]
     if run.index < TPE_BLIND_TRIALS or not ended or space.trial_count(run.variant) < space.trials:
         return space.sample(run.variant, run.index)

@@ -29,7 +29,7 @@ def search_status(stage: str, space: SearchSpace, runs: list[Run], waiting: int)
     ended = [len(run.epochs) for run in runs if run.status in ("finished", "pruned")]
     typical = fmean(ended) if ended else space.train.typical_epochs
     done = sum(len(run.epochs) for run in runs)
-    ahead = sum(max(1, typical - len(run.epochs)) for run in runs if run.status == "running")
+    ahead = sum(max(1, typical - len(run.epochs)) for run in runs if run.trains)
     scores = [run.score for run in runs if run.epochs and not run.error]
     return Status(
         stage,
@@ -42,7 +42,7 @@ def search_status(stage: str, space: SearchSpace, runs: list[Run], waiting: int)
 
 
 def _seconds_left(space: SearchSpace, run: Run) -> float:
-    if run.status != "running" or not run.epochs:
+    if not run.trains or not run.epochs:
         return 0
     last = run.epochs[-1]
     end = min(space.train.max_epochs, max(last.best_epochs) + space.train.patience)

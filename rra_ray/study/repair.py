@@ -50,9 +50,9 @@ def _forget_unrecorded_runs(study: Study) -> None:
 
 
 def _is_whole(study: Study, run: Run, *, with_weights: bool) -> bool:
-    if run.status not in ("finished", "pruned"):
-        return True
     folder = study.folder(run)
+    if run.status not in ("finished", "pruned"):
+        return are_whole(map(folder.risks_at, run.pending_rungs), read_parquet)
     outer = run.status == "finished" and run.outer_fold is not None
     risks = map(folder.predictions, ["validation", *["outer"] * outer])
     weights = map(folder.weights, range(study.space.folds)) if with_weights else ()
@@ -64,8 +64,9 @@ def _reopen(store: RunStore, run: Run) -> None:
     folder.checkpoint.unlink(missing_ok=True)
     folder.predictions("test").unlink(missing_ok=True)
     remove_folder(events_folder(store.study, run))
-    prunable = run.status == "pruned"
-    store.save(run.model_copy(update={"status": "running", "epochs": [], "prunable": prunable}))
+    anew = {"status": "running", "error": None, "retry": False, "epochs": [], "pending_rungs": []}
+    prunable = run.prunable and run.status != "finished"
+    store.save(run.model_copy(update=anew | {"prunable": prunable}))
 
 
 def _model_is_whole(study: Study) -> bool:

@@ -31,6 +31,18 @@ class Run(BaseModel):
     retry: bool = False
     """Failed for a reason that may pass, unlike divergence, so a resumed study tries it again."""
     epochs: list[Epoch] = Field(default_factory=list)
+    pending_rungs: list[int] = Field(default_factory=list)
+    """The epochs at which ASHA's verdict is still to come. Until then the run is `running`."""
+
+    @property
+    def trains(self) -> bool:
+        """Whether it has epochs left to do."""
+        finished = bool(self.epochs) and self.epochs[-1].finished
+        return self.status == "running" and self.error is None and not finished
+
+    def conclude(self) -> None:
+        if self.status == "running" and not self.trains and not self.pending_rungs:
+            self.status = "finished" if self.error is None else "failed"
 
     @property
     def trial(self) -> str:

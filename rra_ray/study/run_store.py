@@ -2,6 +2,7 @@
 
 from rra_ray.storage import remove_folder, write_atomically
 from rra_ray.study.events import events_folder, write_events
+from rra_ray.study.records import read_stored
 from rra_ray.study.run import Run
 from rra_ray.study.study import Study
 
@@ -26,6 +27,24 @@ class RunStore:
             remove_folder(events_folder(self.study, earlier))
             self.study.folder(earlier).checkpoint.unlink(missing_ok=True)
         self.save(run)
+
+    def keep_risks(self, run: Run) -> None:
+        """Call it before the run trains on, which overwrites them."""
+        folder = self.study.folder(run)
+        risks = read_stored(folder.predictions("validation"))
+        write_atomically(folder.risks_at(len(run.epochs)), risks)
+
+    def forget_risks(self, run: Run, rungs: list[int]) -> None:
+        for rung in rungs:
+            self.study.folder(run).risks_at(rung).unlink(missing_ok=True)
+
+    def go_back(self, run: Run, rung: int) -> None:
+        """Leaves the files that the run had at its rung. Doing it twice does no harm."""
+        folder = self.study.folder(run)
+        write_atomically(folder.predictions("validation"), read_stored(folder.risks_at(rung)))
+        weights = map(folder.weights, range(self.study.space.folds))
+        for file in (folder.predictions("outer"), *weights):
+            file.unlink(missing_ok=True)
 
     def reopen_retries(self) -> None:
         for run in self.runs.values():

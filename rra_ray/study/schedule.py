@@ -12,6 +12,7 @@ from rra_ray.errors import UserError
 from rra_ray.study.plan import TPE_BLIND_TRIALS, index_limit, next_runs
 from rra_ray.study.run import Epoch, Run
 from rra_ray.study.run_store import RunStore
+from rra_ray.study.verdicts import Keeps, Verdicts
 from rra_ray.training.faults import describe_failure, stall_seconds
 from rra_ray.training.job import Job, Outcome, TrialFailed
 
@@ -22,13 +23,8 @@ _OVERDUE_SECONDS = 30
 class RetryQueue:
     """Runs that wait or train. One is given up only if it keeps failing without a new epoch."""
 
-    def __init__(
-        self,
-        runs: Iterable[Run],
-        keeps: Callable[[Run, Epoch], bool] = lambda *_: True,
-        save: Callable[[Run], None] = lambda _: None,
-    ) -> None:
-        self.waiting, self._keeps, self._save = deque(runs), keeps, save
+    def __init__(self, runs: Iterable[Run]) -> None:
+        self.waiting = deque(runs)
         self.active: dict[str, Run] = {}
         self._failures = Counter[str]()
         self._heard_at: dict[str, float] = {}
@@ -46,18 +42,14 @@ class RetryQueue:
         del self._failures[run.key]
         self._heard_at[run.key] = time.monotonic()
         if isinstance(outcome, TrialFailed):
-            run.status, run.error = "failed", str(outcome)
+            run.error = str(outcome)
         else:
             run.epochs.append(Epoch(**dict(outcome), seconds=seconds, ended_at=time.time()))
             self._slowest = max(self._slowest, outcome.training_seconds)
-            if not self._keeps(run, run.epochs[-1]):
-                run.status = "pruned"
-            elif outcome.finished:
-                run.status = "finished"
-        self._save(run)
-        if run.status != "running":
+        self._conclude(run)
+        if not run.trains:
             del self.active[run.key]
-        return run.status == "running"
+        return run.trains
 
     def broke_off(self, run: Run, details: str) -> None:
         del self.active[run.key]
@@ -67,8 +59,12 @@ class RetryQueue:
         else:
             last = run.epochs[-1] if run.epochs else None
             run.error = describe_failure(details, self.silent_seconds(run), last)
-            run.status, run.retry = "failed", True
-            self._save(run)
+            run.retry = True
+            del self._failures[run.key]
+            self._conclude(run)
+
+    def _conclude(self, run: Run) -> None:
+        run.conclude()
 
     def silent_seconds(self, run: Run) -> float:
         return time.monotonic() - self._heard_at[run.key]
@@ -89,16 +85,17 @@ class Schedule(RetryQueue):
     def __init__(
         self,
         store: RunStore,
-        keeps: Callable[[Run, Epoch], bool],
+        keeps: Keeps,
         draw: Callable[[Run], dict[str, Any]],
         is_classical: Callable[[ModelSettings], bool] = lambda model: model.classical,
     ) -> None:
-        super().__init__((), keeps, store.save)
-        store.reopen_retries()
+        super().__init__(())
         self._store, self._draw, self._is_classical = store, draw, is_classical
         self.study, self._space = store.study, store.study.space
         self._classical: bool | None = None
         self.set_aside: list[Run] = []
+        self._verdicts = Verdicts(store, keeps, self._run_is_classical)
+        store.reopen_retries()
 
     def phases(self, *, classical_apart: bool) -> Iterator[bool | None]:
         """Yields whether the runs that `start` now gives are classical, or None if of any kind.
@@ -125,11 +122,18 @@ class Schedule(RetryQueue):
         settings, schema = study.settings(run), study.manifest.columns
         return Job(settings, schema, run.seed, folds, study.folder(run), space.objective)
 
+    def _conclude(self, run: Run) -> None:
+        # The workers of a run that broke off may still be writing its last epoch.
+        self._verdicts.record(run, busy={*self.active, *self._failures} - {run.key})
+
+    def _run_is_classical(self, run: Run) -> bool:
+        return self._is_classical(self._space.settings(run.variant, run.searched).model)
+
     def _can_start(self) -> bool:
         """Brings to the front a run that has its settings and belongs in this phase."""
         while self.waiting:
             run, space = self.waiting[0], self._space
-            if run.index >= index_limit(space, self._store.runs.values()):
+            if not run.trains or run.index >= index_limit(space, self._store.runs.values()):
                 self.waiting.popleft()
                 continue
             if not run.searched:
@@ -138,8 +142,8 @@ class Schedule(RetryQueue):
                 if space.method == "tpe" and blind >= TPE_BLIND_TRIALS:
                     return False
                 run.searched = self._draw(run)
-            model = space.settings(run.variant, run.searched).model
-            if self._classical in (None, self._is_classical(model)):
+            self._verdicts.enter(run)
+            if self._classical in (None, self._run_is_classical(run)):
                 return True
             self.set_aside.append(self.waiting.popleft())
         return False

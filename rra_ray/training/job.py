@@ -24,6 +24,10 @@ class RunFolder:
     def predictions(self, split: str) -> Location:
         return self.path / f"{split}.parquet"
 
+    def risks_at(self, rung: int) -> Location:
+        """The validation risks at a rung whose verdict is still to come."""
+        return self.predictions(f"validation-at-{rung}")
+
     def weights(self, fold: int) -> Location:
         return self.path / f"fold-{fold}.weights"
 

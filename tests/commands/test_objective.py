@@ -115,8 +115,8 @@ def test_tpe_avoids_failures_and_asha_prunes_the_higher_loss():
         for index, lr in enumerate(np.linspace(0.05, 0.95, 20))
     ]
     assert suggest(space, ended(20, 0), runs)["train.lr"] < 0.3
-    ladders = Ladders(space, runs[3:6])
-    assert [ladders.keeps(run, run.epochs[0]) for run in (runs[0], runs[9])] == [True, False]
+    ladders = Ladders(space.asha)
+    assert [ladders.keeps(run, 1, runs[3:6]) for run in (runs[0], runs[9])] == [True, False]
 
 
 @pytest.mark.parametrize(

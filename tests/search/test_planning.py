@@ -2,16 +2,12 @@
 
 import os
 import socket
-from random import Random
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from rra_ray import UserError
 from rra_ray.config.space_file import load_space
 from rra_ray.search.address import resolve_address
-from rra_ray.search.ladders import Ladders
 from rra_ray.search.placement import Node, place_retraining, place_trials
 from rra_ray.search.tpe import suggest
 from rra_ray.study.plan import busy_seconds, next_runs
@@ -36,30 +32,6 @@ def run(variant, index, status="running", *epochs, **more):
 
 def by_key(*runs):
     return {run.key: run for run in runs}
-
-
-def test_each_variant_has_its_own_ladder():
-    ladders = Ladders(space(), [run("concat", 0, "running", epoch(1, 0.9))])
-    assert not ladders.keeps(run("concat", 1), epoch(1, 0.6))
-    assert ladders.keeps(run("dsaf", 1), epoch(1, 0.6))
-    assert ladders.keeps(run("concat", 2, prunable=False), epoch(1, 0.5))
-    assert ladders.keeps(run("concat", 3), epoch(1, 0.5, finished=True))
-
-
-@given(st.integers(0, 10_000))
-def test_a_resumed_ladder_decides_as_an_unbroken_one(seed):
-    generator, own = Random(seed), space(**{"train.max_epochs": 9})
-    unbroken, runs = Ladders(own, []), [run("dsaf", index) for index in range(8)]
-    while active := [one for one in runs if one.status == "running"]:
-        one = generator.choice(active)
-        number, score = len(one.epochs) + 1, generator.random()
-        finished = number == 9 or generator.random() < 0.1
-        latest = epoch(number, score, finished=finished)
-        keeps = unbroken.keeps(one, latest)
-        assert Ladders(own, runs).keeps(one, latest) == keeps
-        one.epochs.append(latest)
-        one.status = "finished" if finished else "running" if keeps else "pruned"
-    assert any(one.status == "finished" for one in runs)
 
 
 def test_if_a_leader_fails_the_best_pruned_trial_is_trained_in_full():

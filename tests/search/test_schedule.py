@@ -32,11 +32,16 @@ class MemoryStore(RunStore):
 
     begin = save
 
+    def keep_risks(self, run, *_):
+        """There are no files."""
+
+    forget_risks = go_back = keep_risks
+
 
 def schedule_of(store, draw=None):
     own = store.study.space
     draw = draw or (lambda run: own.sample(run.variant, run.index))
-    return Schedule(store, Ladders(own, store.runs.values()).keeps, draw)
+    return Schedule(store, Ladders(own.asha).keeps, draw)
 
 
 def result(run, last=4):
@@ -75,7 +80,8 @@ def test_whatever_happens_every_run_ends_once_and_no_epoch_is_lost(seed):
             if luck < 0.3:
                 schedule.broke_off(run, "lost")
                 in_a_row[run.key] += 1
-                assert run.retry == (in_a_row[run.key] > RETRIES) == (run not in schedule.waiting)
+                assert (in_a_row[run.key] > RETRIES) == (run not in schedule.waiting)
+                assert (run in schedule.waiting) != (run.retry or run.status == "pruned")
             elif luck < 0.33:
                 assert not schedule.record(run, TrialFailed("Diverged"), 1)
             else:
@@ -85,7 +91,8 @@ def test_whatever_happens_every_run_ends_once_and_no_epoch_is_lost(seed):
     assert store.saved == store.runs and not next_runs(own, store.saved)
     assert store.saved.keys() >= {run.key for run in planned_runs(own)}
     for run in store.saved.values():
-        assert [e.epoch for e in run.epochs] == list(range(1, trained[run.key] + 1))
+        assert [e.epoch for e in run.epochs] == list(range(1, len(run.epochs) + 1))
+        assert len(run.epochs) == trained[run.key] or run.status == "pruned"
         assert (run.status == "finished") == (len(run.epochs) == 4)
         assert (run.status == "failed") == (run.error == ("lost" if run.retry else "Diverged"))
         assert run.searched == own.sample(run.variant, run.index)
