@@ -18,7 +18,7 @@ from rra_ray.search.environment import use_real_home
 from rra_ray.search.estimate import preview
 from rra_ray.search.ladders import Ladders
 from rra_ray.search.messages import TrainToEpoch
-from rra_ray.search.placement import CLASSICAL, Placement, place_retraining, place_trials
+from rra_ray.search.placement import CLASSICAL, Placement, place_retraining, place_trials, spread
 from rra_ray.search.preflight import check_models
 from rra_ray.search.request import Preview, Request
 from rra_ray.search.shards import Shards
@@ -57,6 +57,8 @@ class Driver:
         schedule = Schedule(RunStore(study), ladders.keeps, partial(_draw, study), is_classical)
         for classical in schedule.phases(classical_apart=self._trials != CLASSICAL):
             where = CLASSICAL if classical else self._trials
+            if where.gpu_share:
+                where = spread(where, self._nodes, schedule.most_at_once())
             TuneAdapter(schedule, self._pool, where, partial(self._report, schedule, where)).fit()
         if study.winner and not final_model.is_current(study):
             self._show(_CALIBRATING)
@@ -87,7 +89,11 @@ class Driver:
         pool, stage = self._pool, f"Retraining {name}"
         stage += " on all development stays" * (job.settings.train.fraction == 1)
         classical = is_classical(job.settings.model)
-        where = CLASSICAL if classical else place_retraining(cluster.nodes(), self._trials)
+
+        def place() -> Placement:
+            return CLASSICAL if classical else place_retraining(cluster.live_nodes(), self._trials)
+
+        where = place()
         channel = pool.lease(name, where).channel
         queue = RetryQueue([run := Run(variant=name, index=0, seed=job.seed)])
         while queue.active or queue.start():
@@ -95,8 +101,14 @@ class Driver:
             self._show(
                 status := Status(stage, epochs=done, expected_epochs=job.settings.train.max_epochs)
             )
-            reply = channel.send.remote(TrainToEpoch(self._request.study, job, done + 1))
+            command = TrainToEpoch(self._request.study, job, done + 1)
+            reply = channel.send.remote(command)
             while not ray.wait([reply], timeout=1)[0]:
+                if (fewer := place()).workers < where.workers:
+                    # A node was lost, and those that remain go on from the checkpoint.
+                    pool.release(name, keep=False)
+                    where, channel = fewer, pool.lease(name, fewer).channel
+                    reply = channel.send.remote(command)
                 pool.slots(where)
                 self._show(replace(status, stalled=queue.stalled()))
             try:

@@ -12,7 +12,7 @@ from rra_ray.config.train import TrialSettings
 from rra_ray.data.dataset import Dataset
 from rra_ray.data.folds import INDEX_COLUMNS, FoldPlan, StayIndex
 from rra_ray.models.build import is_classical
-from rra_ray.search.placement import Node, Placement
+from rra_ray.search.placement import Node, Placement, spread
 from rra_ray.search.request import Preview, Request
 from rra_ray.study.plan import next_runs
 from rra_ray.study.run import Run
@@ -29,6 +29,8 @@ def preview(request: Request, placement: Placement, nodes: list[Node]) -> Previe
     runs = next_runs(space, request.recorded)
     for run in runs:
         run.searched = run.searched or space.sample(run.variant, run.index)
+    networks = sum(not is_classical(space.settings(r.variant, r.searched).model) for r in runs)
+    placement = spread(placement, nodes, networks)
     device = torch.device("cuda" if placement.gpu_share and torch.cuda.is_available() else "cpu")
     # Trials that share a GPU share its time.
     workers = (

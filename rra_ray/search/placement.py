@@ -44,8 +44,7 @@ CLASSICAL = Placement(workers=1, gpu_share=0)
 def place_trials(nodes: Sequence[Node], workers: int, trials_per_gpu: int) -> Placement:
     """GPUs are used if any node has one. NCCL refuses two ranks on one GPU, so DDP shares none."""
     on_gpus = any(node.gpus for node in nodes)
-    # Ray counts in ten-thousandths, and three rounded-up thirds would not fit.
-    share = 1 if workers > 1 else math.floor(10_000 / trials_per_gpu) / 10_000
+    share = 1 if workers > 1 else _share(trials_per_gpu)
     placement = Placement(workers, share if on_gpus else 0)
     if not placement.slots(nodes):
         room = Placement(1, placement.gpu_share).slots(nodes)
@@ -57,7 +56,35 @@ def place_trials(nodes: Sequence[Node], workers: int, trials_per_gpu: int) -> Pl
     return placement
 
 
-def place_retraining(nodes: Sequence[Node], trials: Placement) -> Placement:
-    """As many workers as a trial had, and at least two where two exist."""
-    pair = Placement(max(2, trials.workers), math.ceil(trials.gpu_share))
-    return pair if pair.slots(nodes) else Placement(1, pair.gpu_share)
+def spread(placement: Placement, nodes: Sequence[Node], runs: int) -> Placement:
+    """Ray fills one GPU before it uses the next, so `runs` at once share only if they fill all."""
+    gpu_nodes = [node for node in nodes if node.gpus and node.cpus]
+    if not 0 < placement.gpu_share < 1 or not gpu_nodes:
+        return placement
+    per_gpu = min(
+        round(1 / placement.gpu_share),
+        runs // sum(node.gpus for node in gpu_nodes),
+        *(node.cpus // node.gpus for node in gpu_nodes),
+    )
+    return Placement(placement.workers, _share(max(1, per_gpu)))
+
+
+def trials_at_once(placement: Placement, live: Sequence[Node], possible: Sequence[Node]) -> int:
+    """An autoscaler meets a demand for CPUs with GPU nodes if it has no others.
+
+    Work on CPUs therefore asks for no more than it can have without those, but for at least one.
+    """
+    if not placement.gpu_share:
+        possible = [node for node in possible if not node.gpus]
+    return max(1, placement.slots(live), placement.slots(possible))
+
+
+def place_retraining(live: Sequence[Node], trials: Placement) -> Placement:
+    """As many workers as a trial had, and at least two, but none that must be waited for."""
+    alone = Placement(1, math.ceil(trials.gpu_share))
+    return Placement(max(1, min(max(2, trials.workers), alone.slots(live))), alone.gpu_share)
+
+
+def _share(trials_per_gpu: float) -> float:
+    # Ray counts in ten-thousandths, and three rounded-up thirds would not fit.
+    return math.floor(10_000 / trials_per_gpu) / 10_000

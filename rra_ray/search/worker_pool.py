@@ -4,7 +4,7 @@ import time
 
 from rra_ray.errors import UserError
 from rra_ray.search import cluster
-from rra_ray.search.placement import Placement
+from rra_ray.search.placement import Placement, trials_at_once
 from rra_ray.search.shards import Shards
 from rra_ray.search.worker_group import WorkerGroup
 
@@ -25,8 +25,7 @@ class WorkerGroupPool:
         """Nodes come and go. Trials may wait for them, but not for ever."""
         if time.monotonic() - self._counted_at > _RECOUNT_SECONDS:
             self._count_nodes()
-        slots = placement.slots(self._nodes)
-        minutes = _AUTOSCALER_MINUTES if slots else _ROOMLESS_MINUTES
+        minutes = _AUTOSCALER_MINUTES if placement.slots(self._nodes) else _ROOMLESS_MINUTES
         if placement.slots(self._live):
             self._had_room_at = time.monotonic()
         elif time.monotonic() - self._had_room_at > 60 * minutes:
@@ -34,7 +33,7 @@ class WorkerGroupPool:
                 f"The cluster has had no room for a trial for {minutes} min; `ray status` may say "
                 "why. Once it has workers, the same command continues the study."
             )
-        return max(1, slots)
+        return trials_at_once(placement, self._live, self._nodes)
 
     def describe(self, placement: Placement) -> str:
         if not placement.slots(self._live):

@@ -116,6 +116,17 @@ class Schedule(RetryQueue):
             self._store.begin(run)
         return run
 
+    def most_at_once(self) -> int:
+        """How many runs of this phase could train together. TPE's draws can only be guessed."""
+        space, counts = self._space, Counter[tuple[str, int | None]]()
+        for run in (run for run in self.waiting if run.trains):
+            searched = run.searched or space.sample(run.variant, run.index)
+            classical = self._is_classical(space.settings(run.variant, searched).model)
+            blind = space.method == "tpe" and not run.searched
+            if not (blind and counts[run.ladder] >= TPE_BLIND_TRIALS):
+                counts[run.ladder] += self._classical in (None, classical)
+        return counts.total()
+
     def job(self, run: Run) -> Job:
         study, space = self.study, self._space
         folds = FoldPlan(space.folds, space.seed, space.outer_folds, run.outer_fold)

@@ -8,7 +8,15 @@ import pytest
 from rra_ray import UserError
 from rra_ray.config.space_file import load_space
 from rra_ray.search.address import resolve_address
-from rra_ray.search.placement import Node, place_retraining, place_trials
+from rra_ray.search.placement import (
+    CLASSICAL,
+    Node,
+    Placement,
+    place_retraining,
+    place_trials,
+    spread,
+    trials_at_once,
+)
 from rra_ray.search.tpe import suggest
 from rra_ray.study.plan import busy_seconds, next_runs
 from rra_ray.study.progress import search_status
@@ -73,6 +81,27 @@ def test_trials_are_packed_on_gpus_and_kept_off_a_head_without_one():
     assert place_retraining(nodes[:2], packed).workers == 1
     with pytest.raises(UserError, match="is 4, but there is room for 3"):
         place_trials(nodes, 4, 1)
+
+
+@pytest.mark.parametrize(
+    ("cpus", "runs", "share"), [(16, 4, 1), (16, 7, 1), (16, 8, 0.5), (16, 99, 0.3333), (4, 99, 1)]
+)
+def test_no_gpu_is_shared_while_another_would_idle(cpus, runs, share):
+    nodes = [Node(cpus=8, gpus=0), Node(cpus, gpus=4)]
+    assert spread(place_trials(nodes, 1, 3), nodes, runs) == Placement(1, share)
+
+
+def test_classical_trials_ask_for_no_gpu_node_beyond_the_first():
+    gpu, cpu = Node(cpus=4, gpus=1), Node(cpus=8, gpus=0)
+    assert trials_at_once(CLASSICAL, [], [gpu] * 8) == 1
+    assert trials_at_once(CLASSICAL, [gpu], [gpu] * 8) == 4
+    assert trials_at_once(CLASSICAL, [gpu], [gpu] * 8 + [cpu] * 2) == 16
+    assert trials_at_once(Placement(1, 0.5), [], [gpu] * 8) == 16
+
+
+@pytest.mark.parametrize(("alive", "workers"), [(0, 1), (1, 1), (3, 3), (8, 4)])
+def test_the_retraining_waits_for_no_second_worker(alive, workers):
+    assert place_retraining([Node(4, 1)] * alive, Placement(4, 1)) == Placement(workers, 1)
 
 
 def test_only_ones_own_live_cluster_is_joined_unasked(tmp_path, monkeypatch):

@@ -132,6 +132,13 @@ def test_a_spent_budget_leaves_every_variant_with_as_many_trials(seed, monkeypat
     assert len(counts) == 3 and len(set(counts.values())) == 1 and 1 < counts["lr"] < 12
 
 
+@pytest.mark.parametrize(("method", "networks"), [("random", 12), ("tpe", 2 * TPE_BLIND_TRIALS)])
+def test_a_phase_knows_how_many_of_its_runs_can_train_at_once(method, networks):
+    schedule = schedule_of(MemoryStore(space(**MIXED, method=method, trials=6)))
+    next(schedule.phases(classical_apart=True))
+    assert schedule.most_at_once() == networks
+
+
 def test_tpe_draws_only_a_few_trials_ahead_of_their_results():
     store = MemoryStore(space(method="tpe", trials=20, **{"variants.dsaf": None}))
     at_once = set()

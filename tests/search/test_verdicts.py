@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 from ray.tune.schedulers import ASHAScheduler
+from threadpoolctl import threadpool_limits
 
 from rra_ray import Study
 from rra_ray.config.space import SearchSpace
@@ -105,6 +106,7 @@ def test_a_rung_that_an_earlier_release_let_a_trial_pass_stays_passed():
     ]
 
 
+@threadpool_limits.wrap(limits=1)
 def test_a_trial_that_ran_ahead_keeps_only_the_files_of_its_rung(simulated, tmp_path):
     own = space(trials=2, folds=2, outer_folds=2, **{"train.max_epochs": 3}, **ONE_LADDER)
     stays, late = simulated.read("development"), "concat-001-outer0/seed-0"
@@ -130,7 +132,7 @@ def test_a_trial_that_ran_ahead_keeps_only_the_files_of_its_rung(simulated, tmp_
 
     def study_after(name, *keys):
         path = write_study(
-            tmp_path / name, describe_study(own, simulated, {}, demo=False), simulated
+            tmp_path / name / "study", describe_study(own, simulated, {}, demo=False), simulated
         ).path
         schedule = begin(path)
         for key in keys:
