@@ -8,7 +8,7 @@ import psutil
 
 from rra_ray import Study
 from tests.search.command import NANO, titled, wait_until
-from tests.search.oracle import assert_complete, assert_equals_unbroken_runs
+from tests.search.oracle import assert_complete, assert_equals_unbroken_runs, assert_went_on_from
 
 _CLEAR_ERRORS = ("same command", "Another rra-ray command")
 _COUNT_EPOCHS = """
@@ -50,7 +50,7 @@ class Ordeal:
     def _check_nothing_is_lost(self):
         study = Study(self.testbed.fetch(self.url))
         for key, run in self._earlier.items():
-            assert study.runs[key].epochs[: len(run.epochs)] == run.epochs
+            assert_went_on_from(run, study.runs[key])
         self._earlier = study.runs
         return study
 

@@ -10,8 +10,11 @@ from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
 from rra_ray.data.folds import FoldPlan, StayIndex
+from rra_ray.search.ladders import Ladders
 from rra_ray.study.final_model import read_card
 from rra_ray.study.plan import next_runs
+from rra_ray.study.run import group_trials
+from rra_ray.study.verdicts import is_rung
 from rra_ray.training.distributed import DistContext
 from rra_ray.training.job import Job, RunFolder
 from rra_ray.training.worker import Worker
@@ -36,6 +39,23 @@ def assert_complete(study, dataset):
     for run in study.runs.values():
         assert [epoch.epoch for epoch in run.epochs] == list(range(1, len(run.epochs) + 1))
         assert not study.folder(run).checkpoint.exists()
+
+
+def assert_went_on_from(before, now):
+    """No epoch is lost or done again, but for those that ran ahead of a pruning."""
+    back = now.status == "pruned" and len(now.epochs) in before.pending_rungs
+    assert now.epochs[: len(before.epochs)] == before.epochs[: len(now.epochs) if back else None]
+
+
+def assert_pruned_in_order(study):
+    """Each verdict is the one that a single worker gives, taking one trial after another."""
+    asha, searched = study.space.asha, [t.first for t in group_trials(study.runs.values()).values()]
+    for place, run in enumerate(searched):
+        earlier = [other for other in searched[:place] if other.ladder == run.ladder]
+        for epoch in run.epochs:
+            if run.prunable and is_rung(asha, epoch.epoch) and not epoch.finished:
+                stopped = run.status == "pruned" and epoch is run.epochs[-1]
+                assert Ladders(asha).keeps(run, epoch.epoch, earlier) != stopped
 
 
 def assert_equals_unbroken_runs(study, dataset, workers=1):

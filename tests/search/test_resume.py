@@ -9,7 +9,12 @@ from rra_ray import Study, UserError, dry_run, tune
 from rra_ray.search.driver import Driver
 from rra_ray.study.final_model import read_card
 from tests.search.command import NANO, Command, recorded_epochs, titled, wait_until
-from tests.search.oracle import assert_complete, assert_equals_unbroken_runs
+from tests.search.oracle import (
+    assert_complete,
+    assert_equals_unbroken_runs,
+    assert_pruned_in_order,
+    assert_went_on_from,
+)
 
 ON_CPU = {"CUDA_VISIBLE_DEVICES": ""}
 
@@ -42,7 +47,7 @@ def test_a_study_survives_every_kind_of_stop_and_then_grows(simulated, tmp_path)
     assert "every trial failed" in command.finish().output
     study = Study(out)
     for key, run in before.items():
-        assert study.runs[key].epochs[: len(run.epochs)] == run.epochs
+        assert_went_on_from(run, study.runs[key])
     (diverged,) = study.trials.query("variant == 'wild'").itertuples()
     assert diverged.status == "failed" and "Diverged" in diverged.error
     assert_complete(study, simulated)
@@ -60,6 +65,7 @@ def test_a_study_survives_every_kind_of_stop_and_then_grows(simulated, tmp_path)
     assert new == {"concat-004", "dsaf-004", "lr-000"}
     assert_complete(grown, simulated)
     assert_equals_unbroken_runs(grown, simulated)
+    assert_pruned_in_order(grown)
 
 
 @pytest.mark.ray

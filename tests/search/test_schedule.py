@@ -155,7 +155,7 @@ def test_a_trial_is_placed_by_the_kind_that_tpe_draws_for_it(seed):
     store, generator, drawn = MemoryStore(SearchSpace.parse(own, "the test")), Random(seed), {}
 
     def draw(run):
-        ended = sum(other.status != "running" for other in store.runs.values())
+        ended = sum(not other.trains for other in store.runs.values())
         assert run.key not in drawn and len(drawn) - ended < TPE_BLIND_TRIALS
         drawn[run.key] = generator.choice(["logistic", "lstm"])
         return {"model.kind": drawn[run.key]}
