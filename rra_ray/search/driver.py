@@ -19,7 +19,7 @@ from rra_ray.search.estimate import preview
 from rra_ray.search.ladders import Ladders
 from rra_ray.search.messages import TrainToEpoch
 from rra_ray.search.placement import CLASSICAL, Placement, place_retraining, place_trials, spread
-from rra_ray.search.preflight import check_models
+from rra_ray.search.preflight import check_gpus, check_models
 from rra_ray.search.request import Preview, Request
 from rra_ray.search.shards import Shards
 from rra_ray.search.tune_adapter import TuneAdapter
@@ -45,6 +45,8 @@ class Driver:
         if request.address:
             show(Status(f"Joining {request.address}"))
             cluster.connect(request.address, self._modules)
+        else:
+            check_gpus(request.space)
         self._nodes = cluster.nodes() if request.address else [cluster.this_machine()]
         self._trials = place_trials(self._nodes, request.workers_per_trial, request.trials_per_gpu)
 

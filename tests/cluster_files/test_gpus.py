@@ -117,7 +117,7 @@ class Largest(TorchFunctionMode):
 
 @pytest.mark.parametrize(
     "model",
-    [{"width": 128, "heads": 16}, {"width": 8, "heads": 64}, {"feed_forward": 4096}],
+    [{"width": 128, "heads": 16}, {"width": 8, "heads": 256}, {"feed_forward": 4096}],
     ids=str,
 )
 def test_scoring_off_the_cpu_keeps_each_tensor_within_a_gibibyte(simulated, model, monkeypatch):
