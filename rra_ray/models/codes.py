@@ -1,9 +1,7 @@
 """Diagnosis codes as vectors: learned, or read from the user's file."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -43,10 +41,10 @@ def code_indicators(codes_BK: Tensor, vocabulary: int) -> Tensor:
 
 
 def load_code_vectors(
-    networks: Sequence[nn.Module], settings: ModelSettings, codes: Sequence[str]
+    networks: Sequence[nn.Module], settings: ModelSettings, vectors: Array | None
 ) -> None:
     """Before training only: afterwards the vectors travel with the weights."""
-    if (vectors := read_code_vectors(settings, codes)) is None:
+    if vectors is None:
         return
     modules = [module for network in networks for module in network.modules()]
     tables = [module.vectors for module in modules if isinstance(module, StaticColumns)]
@@ -59,31 +57,4 @@ def load_code_vectors(
         )
     for table in tables:
         if table is not None:
-            table.data.copy_(torch.from_numpy(vectors))
-
-
-def read_code_vectors(settings: ModelSettings, codes: Sequence[str]) -> Array | None:
-    """One row for each of `codes`, zero if the file lacks it; None if no file applies."""
-    if not (settings.code_embeddings and codes):
-        return None
-    origin = f"model.code_embeddings: {settings.code_embeddings}"
-    try:
-        lines = Path(settings.code_embeddings).read_text("utf-8-sig").splitlines()
-    except (OSError, UnicodeError) as error:
-        raise UserError(f"{origin} cannot be read as text ({error}).") from None
-    rows = (line.replace(",", " ").split(maxsplit=1) for line in lines)
-    numbers = {row[0]: row[1] for row in rows if len(row) == 2}
-    found = [index for index, code in enumerate(codes) if code in numbers]
-    if not found:
-        raise UserError(f"{origin} has none of the dataset's codes, such as {codes[0]!r}.")
-    try:
-        known = np.loadtxt([numbers[codes[index]] for index in found], np.float32, ndmin=2)
-    except ValueError as error:
-        raise UserError(
-            f"{origin} must hold a code and the same count of numbers on each line ({error})."
-        ) from None
-    if not np.isfinite(known).all():
-        raise UserError(f"{origin} holds a value that is not a finite number.")
-    vectors = np.zeros((len(codes), known.shape[1]), np.float32)
-    vectors[found] = known
-    return vectors
+            table.data.copy_(torch.tensor(vectors))

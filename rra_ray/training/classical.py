@@ -7,14 +7,14 @@ import numpy as np
 import torch
 
 from rra_ray.config.train import TrialSettings
-from rra_ray.data.features import Array, Features, select_columns
+from rra_ray.data.code_vectors import read_code_vectors
+from rra_ray.data.features import Array, Features
 from rra_ray.data.folds import Fold
 from rra_ray.data.schema import Schema
 from rra_ray.models.build import classifier_class
 from rra_ray.models.classical import stored
 from rra_ray.models.classical.classifier import Classifier, Sample
 from rra_ray.models.classical.summaries import Summariser
-from rra_ray.models.codes import read_code_vectors
 from rra_ray.training.distributed import DistContext, Shard
 from rra_ray.training.job import Job
 from rra_ray.training.sampling import epoch_rows, positive_weight
@@ -28,7 +28,7 @@ class ClassicalLearner:
 
     def __init__(self, job: Job, folds: Sequence[Fold], shard: Shard, dist: DistContext) -> None:
         self._job, self._folds, self._shard = job, folds, shard
-        self._summarise = training_summariser(job.settings, job.schema)
+        self._summarise = Summariser(job.settings, job.schema, job.code_vectors)
         rows = np.arange(len(shard.stay_index))
         own = self._summarise(shard.features.map(lambda part: part.cpu().numpy()))
         # Every rank gathers all stays, in the stay index's order, and fits the same model.
@@ -80,8 +80,7 @@ class ClassicalPredictor:
 
 
 def training_summariser(settings: TrialSettings, schema: Schema) -> Summariser:
-    codes = select_columns(schema, settings.inputs).codes
-    return Summariser(settings, schema, read_code_vectors(settings.model, codes))
+    return Summariser(settings, schema, read_code_vectors(settings, schema))
 
 
 def _risks(classifier: Classifier, summaries: Array) -> Array:

@@ -1,10 +1,12 @@
 """What a worker is asked to do and what it answers. Imports no torch."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from rra_ray.config.base import Settings
 from rra_ray.config.objective import Objective
 from rra_ray.config.train import TrialSettings
+from rra_ray.data.code_vectors import read_code_vectors
+from rra_ray.data.features import Array
 from rra_ray.data.folds import Fold, FoldPlan, StayIndex
 from rra_ray.data.schema import Schema
 from rra_ray.errors import UserError
@@ -43,6 +45,11 @@ class Job:
     objective: Objective = Objective.AUC
     schedule_epochs: int | None = None
     """Where the learning rate's schedule ends, if that is after `max_epochs`."""
+    code_vectors: Array | None = field(init=False, compare=False, repr=False)
+    """Read where the job is made and sent with it, since a worker may not have their file."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "code_vectors", read_code_vectors(self.settings, self.schema))
 
     def training_folds(self, index: StayIndex) -> list[Fold]:
         seed = self.folds.seed if self.folds else self.seed

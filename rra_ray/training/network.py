@@ -101,7 +101,7 @@ class NetworkLearner:
             seed_torch(job.seed, index)
             self.networks.append(FoldNetwork(job, fold.train, shard, dist))
         models = [network.model for network in self.networks]
-        load_code_vectors(models, job.settings.model, models[0].scaler.layout.codes)
+        load_code_vectors(models, job.settings.model, job.code_vectors)
         # Under DDP a worker's share of each batch varies, and a graph needs fixed shapes.
         graphs = dist.device.type == "cuda" and dist.size == 1 and job.settings.train.cuda_graphs
         self._runners = [

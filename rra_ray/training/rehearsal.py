@@ -12,6 +12,7 @@ import torch
 from torch.nn.modules.batchnorm import _BatchNorm
 
 from rra_ray.config.train import TrainSettings, TrialSettings
+from rra_ray.data.code_vectors import read_code_vectors
 from rra_ray.data.features import Array, Features
 from rra_ray.data.folds import Fold, StayIndex
 from rra_ray.data.schema import Schema
@@ -63,7 +64,7 @@ def _check_classical(settings: TrialSettings, schema: Schema, few: Features[Arra
 
 def _output_fault(settings: TrialSettings, schema: Schema, few: Features[Array]) -> str | None:
     model = RiskModel(settings, schema)
-    load_code_vectors([model], settings.model, model.scaler.layout.codes)
+    load_code_vectors([model], settings.model, read_code_vectors(settings, schema))
     logits = model(few.map(torch.tensor))
     if not isinstance(logits, torch.Tensor) or logits.shape != (_STAYS,):
         found = list(logits.shape) if isinstance(logits, torch.Tensor) else type(logits).__name__

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 import torch
@@ -29,8 +31,9 @@ def test_vectors_from_a_file_stay_fixed_and_travel_with_the_model(simulated, tmp
     file.write_text("2 4\nSIM:RISK 1 2 3 4\n\nICD9:4019,5,6,7,8\n")
     model = {"code_embeddings": str(file)}
     job = job_for(name, simulated, tmp_path, model=model, inputs=CODES_ONLY, folds=None)
-    train(simulated, job)
+    sent = pickle.dumps(job)
     file.unlink()
+    train(simulated, pickle.loads(sent))
     stays = simulated.read("development")
     predict = load_predictor(job.settings, job.schema, job.folder.weights(0).read_bytes())
     risks = predict(encode(stays, job.schema, job.settings.inputs))

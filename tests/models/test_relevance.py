@@ -12,6 +12,7 @@ import yaml
 from rra_ray.config.kinds import KINDS
 from rra_ray.config.model import FUSIONS, STATIC_ENCODERS, TEMPORAL_ENCODERS, ModelSettings
 from rra_ray.config.space import SearchSpace
+from rra_ray.data.code_vectors import read_code_vectors
 from rra_ray.data.features import encode
 from rra_ray.models.build import resolve
 from rra_ray.models.classical.classifier import Sample
@@ -74,7 +75,7 @@ def outputs(settings, schema, features, labels):
         return resolve(settings.model.kind).fit(settings.model, sample, 0).logits(sample.summaries)
     torch.manual_seed(0)
     model, tensors = RiskModel(settings, schema), features.take(slice(6)).map(torch.tensor)
-    load_code_vectors([model], settings.model, model.scaler.layout.codes)
+    load_code_vectors([model], settings.model, read_code_vectors(settings, schema))
     if isinstance(model.scaler, RampScaler):
         model.scaler.fit(tensors)
     else:
