@@ -29,6 +29,11 @@ def as_settings(value: Any, key: str = "") -> Any:
     if isinstance(value, list | tuple | range):
         return [as_settings(own, key) for own in value]
     if inspect.isclass(value) or inspect.isfunction(value):
+        if "model.options." in key:  # The model would get its import path, a text.
+            raise UserError(
+                f"{key} is {value.__name__}, but options hold only numbers, texts, flags, and "
+                "lists or dicts of those. Use it inside a class of your own."
+            )
         return import_path(value) or _extracted(value)
     if hasattr(value, "tolist") and (key.endswith(".choice") or not value.shape):
         return value.tolist()

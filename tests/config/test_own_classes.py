@@ -120,3 +120,9 @@ def test_a_dict_is_read_as_its_file_would_be(tmp_path):
         load_space({"fold": 3})
     with pytest.raises(UserError, match="not a list"):
         load_space([])
+
+
+def test_a_class_among_the_options_is_refused():
+    search = {"model.options.estimator": {"choice": [ExtraTreesClassifier]}}
+    with pytest.raises(UserError, match="is ExtraTreesClassifier, but options hold only"):
+        load_space({"model.kind": "sklearn.ensemble:BaggingClassifier", "search": search})

@@ -130,6 +130,13 @@ def test_a_dict_of_columns_keeps_their_types(make):
     assert found == [("0", "1"), (), ("a",)]
 
 
+def test_an_array_with_named_fields_is_a_table(make):
+    records = pd.DataFrame({"age": range(STAYS), "y": LABELS}).to_records(index=False)
+    assert make(static=records).read()["age"].to_pylist() == list(range(STAYS))
+    with pytest.raises(UserError, match="labels is an array with named fields"):
+        make(labels=records)
+
+
 def test_nothing_is_learned_from_test_stays(make):
     def columns(value, ward, code):
         series = changed(SERIES, slice(9, None), value)

@@ -71,6 +71,11 @@ def test_options_seed_and_weights_reach_the_classifier():
     assert (estimator.random_state, estimator.n_jobs) == (3, 1)
 
 
+def test_class_weights_by_label_reach_the_classifier():
+    settings = ModelSettings(kind=OWN, options={"class_weight": {0: 1, 1: 5}})
+    assert build_estimator(settings, 0, weighted=False).class_weight == {0: 1, 1: 5}
+
+
 def test_a_changed_library_is_named(monkeypatch):
     model, then = fit(NEIGHBOURS), sklearn.__version__
     monkeypatch.setattr(sklearn, "__version__", "9.9")

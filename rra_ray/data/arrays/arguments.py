@@ -112,7 +112,7 @@ def as_frame(table: Any, argument: str) -> pd.DataFrame:
         return pd.DataFrame(columns) if index is None else pd.DataFrame(columns).set_axis(index)
     if hasattr(table, "to_pandas"):
         table = table.to_pandas()
-    elif not isinstance(table, pd.DataFrame | pd.Series):
+    elif not (isinstance(table, pd.DataFrame | pd.Series) or _has_fields(table)):
         table = _array(table, argument, object if isinstance(table, list | tuple) else None)
         if table.ndim not in (1, 2):
             raise UserError(f"{argument} has the shape {table.shape}, not stays x columns.")
@@ -150,7 +150,13 @@ def _length(value: Any) -> int:
         return 0
 
 
+def _has_fields(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and bool(value.dtype.names)
+
+
 def _array(value: Any, argument: str, dtype: Any = None) -> NDArray[Any]:
+    if _has_fields(value):
+        raise UserError(f"{argument} is an array with named fields; give a plain array.")
     if hasattr(value, "detach"):  # A torch tensor, perhaps of a type that NumPy lacks.
         value = value.detach().cpu()
         value = value.float() if "bfloat" in str(value.dtype) else value

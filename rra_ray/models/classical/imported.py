@@ -82,7 +82,7 @@ class Imported:
 def build_estimator(settings: ModelSettings, seed: int, *, weighted: bool) -> Any:
     from sklearn.utils.validation import has_fit_parameter
 
-    path, options = settings.kind, settings.options
+    path, options = settings.kind, {key: _by_label(own) for key, own in settings.options.items()}
     kind = resolve(path)
     names, takes_others = _arguments(kind)
     for key in (key for key in options if key not in names):
@@ -106,6 +106,13 @@ def build_estimator(settings: ModelSettings, seed: int, *, weighted: bool) -> An
             "train.undersample works with any model."
         )
     return estimator
+
+
+def _by_label(option: Any) -> Any:
+    """Settings hold keys as text, and a `class_weight` of {1: 5} means the label 1."""
+    if isinstance(option, dict) and option.keys() <= {"0", "1"}:
+        return {int(label): own for label, own in option.items()}
+    return option
 
 
 def _arguments(kind: type) -> tuple[list[str], bool]:
