@@ -39,8 +39,7 @@ def find_overlap(study: Study, other: Dataset, stays: pa.Table) -> Overlap:
     ids_hold = _one_database(own, theirs) or own.fingerprint == theirs.fingerprint
     channels = [] if ids_hold else shared_channels(own, theirs)
     static = [f.name for f in own.static if f.name in {g.name for g in theirs.static}]
-    # Row numbers name nobody, and coincide in any two datasets.
-    ids = [name for name in _IDS if name not in (*_row_numbers(own), *_row_numbers(theirs))]
+    ids = comparable_ids(own, theirs)
     new = _people(stays, theirs)
     try:
         # The study's dataset may have moved, and be the very one at hand.
@@ -104,8 +103,14 @@ def _one_database(own: Manifest, theirs: Manifest) -> bool:
     return own.database == theirs.database and own.database in (*PUBLIC_DATABASES, "simulated")
 
 
-def _row_numbers(manifest: Manifest) -> list[str]:
-    return list(manifest.recipe.get("row_numbers", ()))
+def comparable_ids(own: Manifest, theirs: Manifest) -> list[str]:
+    """Row numbers coincide in any two datasets, and each public database has ids of its own."""
+    if len({own.database, theirs.database}.intersection(PUBLIC_DATABASES)) == 2:
+        return []
+    numbered = [
+        name for manifest in (own, theirs) for name in manifest.recipe.get("row_numbers", ())
+    ]
+    return [name for name in _IDS if name not in numbered]
 
 
 def _describing(manifest: Manifest) -> list[str]:

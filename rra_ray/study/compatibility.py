@@ -143,11 +143,10 @@ def _review_static(static: list[StaticFeature], columns: pa.Table) -> tuple[list
     """Faults and caveats."""
     present = set(columns.column_names)
     faults = []
-    caveats = [
-        f"This dataset has no {feature.name}; it is unknown for every stay."
-        for feature in static
-        if feature.name not in present
-    ]
+    caveats = []
+    if absent := [feature.name for feature in static if feature.name not in present]:
+        subject = "they are" if absent[1:] else "it is"
+        caveats += [f"This dataset has no {', '.join(absent)}; {subject} unknown for every stay."]
     for feature in (feature for feature in static if feature.name in present):
         values = columns[feature.name].drop_null().unique()
         if not len(values):
