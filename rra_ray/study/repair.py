@@ -64,9 +64,9 @@ def _reopen(store: RunStore, run: Run) -> None:
     folder.checkpoint.unlink(missing_ok=True)
     folder.predictions("test").unlink(missing_ok=True)
     remove_folder(events_folder(store.study, run))
-    anew = {"status": "running", "error": None, "retry": False, "epochs": [], "pending_rungs": []}
+    anew = Run(variant=run.variant, index=run.index, outer_fold=run.outer_fold, seed=run.seed)
     prunable = run.prunable and run.status != "finished"
-    store.save(run.model_copy(update=anew | {"prunable": prunable}))
+    store.save(anew.model_copy(update={"searched": run.searched, "prunable": prunable}))
 
 
 def _model_is_whole(study: Study) -> bool:
