@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import expit, logit
 
 from rra_ray.config.base import Settings
@@ -29,6 +28,8 @@ def logistic_slopes(labels: Array, logits_NM: Array, pull: float = 0.0) -> tuple
 
     Platt's softened labels keep the fit finite; positive slopes keep each column's ranking.
     """
+    from scipy.optimize import minimize  # Slow to load, and `status` needs only the settings.
+
     positives, columns = np.count_nonzero(labels), logits_NM.shape[1]
     high, low = (positives + 1) / (positives + 2), 1 / (len(labels) - positives + 2)
     targets = np.where(labels == 1, high, low)

@@ -1,4 +1,6 @@
 import shutil
+import subprocess
+import sys
 
 import pytest
 from click.testing import CliRunner
@@ -8,6 +10,7 @@ from rra_ray.cli import main
 from rra_ray.commands.status import status
 from rra_ray.errors import nearest
 from rra_ray.study.lock import study_lock
+from tests.cli.test_start import BIN
 from tests.commands.test_calibration import VERSION_1
 
 
@@ -82,3 +85,10 @@ def test_every_study_in_the_folder_is_listed_beside_a_damaged_one(
 )
 def test_only_a_name_that_is_near_is_suggested(word, expected):
     assert expected in nearest(word, ["train.lr", "train.max_epochs", "model.width"])
+
+
+def test_it_waits_for_no_library_that_only_fitting_needs(begun):
+    command = [sys.executable, "-X", "importtime", BIN / "rra-ray", "status", begun]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    assert imported & {"pandas", "torch", "ray", "sklearn", "scipy.optimize"} == {"pandas"}
