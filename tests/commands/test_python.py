@@ -88,7 +88,7 @@ def test_an_edit_trains_only_its_variant_and_loses_nothing(simulated, trained, d
 
 def test_other_settings_lend_no_trials(simulated, trained, define):
     rra_ray.tune(space(define(NET)), simulated)
-    rra_ray.tune(space(define(EDITED)) | {"seed": 1}, simulated)
+    rra_ray.tune(space(define(EDITED)) | {"train": {"max_epochs": 2}}, simulated)
     assert trained[1] == {"mine", "blind"}
 
 
