@@ -167,11 +167,12 @@ class _Scan:
             if hold.any():
                 # An interval without an end is taken as one reading.
                 bounded = (end >= time) & bool(table.end)
+                names = self._names.found if table.item else [i.name for i in table.items]
                 readings = {
                     "stay": stay,
                     "second": second,
                     "value": values,
-                    "name": name,
+                    "name": self._held.numbers(names)[name],
                     "lasts": np.where(bounded, end.clip(time) - time, self._lasts[item]),
                     "revision": recorded[keep] - time if table.revised else UNREVISED,
                     "bounded": bounded,

@@ -1,7 +1,7 @@
 """Readings that can be judged only beside the others: revisions, copies, volumes and states."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,11 @@ class HeldReadings:
     def __init__(self, windows: Windows, grid: HourlyGrid) -> None:
         self._windows, self._grid = windows, grid
         self._batches: defaultdict[int, list[NDArray[Any]]] = defaultdict(list)
+        self._names: dict[str, int] = {}
+
+    def numbers(self, names: Iterable[str]) -> NDArray[np.int64]:
+        """Each table numbers its own items, but their readings meet here."""
+        return np.array([self._names.setdefault(own, len(self._names)) for own in names], np.int64)
 
     def add(
         self, channel: NDArray[np.int64], hold: NDArray[np.bool_], fields: Mapping[str, ArrayLike]

@@ -51,6 +51,11 @@ class ItemNames:
         self._numbers: dict[str, int] = {}
         self._readers: list[list[int]] = []
 
+    @property
+    def found(self) -> list[str]:
+        """In the order of their numbers."""
+        return list(self._numbers)
+
     def find(self, rows: Rows, column: str, label: str | None) -> tuple[Rows, Integers, Integers]:
         """The wanted rows, once for each channel that reads them, with their names and items."""
         name = rows.parse(column, self._number)

@@ -66,6 +66,15 @@ def test_deleting_all_that_was_recorded_after_the_window_changes_nothing(
     assert len(covered) > 70
 
 
+def test_an_item_of_one_table_does_not_end_that_of_another(build):
+    rows = [row("inputevents_cv", 30120, 2, 0.5), infusion(221906, 2.25, 0.1, end=2.5)]
+    alone, both = (
+        hours(build("mimic3", kept, channels="norepinephrine"), "norepinephrine")
+        for kept in (rows[:1], rows)
+    )
+    assert alone[3] == 0.5 and both == alone
+
+
 def test_labs_and_treatments_are_alike_in_every_database(build):
     sets = "labs,treatments"
     first, *others = (build(source, [], channels=sets).manifest.channels for source in TABLES)
