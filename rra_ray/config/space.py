@@ -175,9 +175,12 @@ class SearchSpace(TrialSettings):
             linked = [key for key in search if key.startswith(("inputs", "model.kind"))]
             for point in itertools.product(*(search[key].extremes for key in linked)):
                 yield variant, self.settings(variant, first | dict(zip(linked, point, strict=True)))
-            for key, values in search.items():
-                for value in (*values.extremes[1:], *values.inner):
-                    yield variant, self.settings(variant, first | {key: value})
+            # Each kind reads other settings, so each is tried with all of them.
+            kinds = search["model.kind"].extremes if "model.kind" in search else ()
+            for start in [first | {"model.kind": kind} for kind in kinds] or [first]:
+                for key, values in search.items():
+                    for value in (*values.extremes[1:], *values.inner):
+                        yield variant, self.settings(variant, start | {key: value})
 
     def _points(self, variant: str) -> list[dict[str, Any]]:
         """The combinations of the searched values, in the order in which they are tried."""

@@ -11,6 +11,7 @@ from sklearn.ensemble import ExtraTreesClassifier
 
 from rra_ray import UserError
 from rra_ray.config.own_classes import as_settings, module_file
+from rra_ray.config.own_files import import_paths
 from rra_ray.config.space_file import load_space
 from tests.notebook import new_kernel
 
@@ -126,3 +127,11 @@ def test_a_class_among_the_options_is_refused():
     search = {"model.options.estimator": {"choice": [ExtraTreesClassifier]}}
     with pytest.raises(UserError, match="is ExtraTreesClassifier, but options hold only"):
         load_space({"model.kind": "sklearn.ensemble:BaggingClassifier", "search": search})
+
+
+def test_a_part_is_known_though_the_first_kind_searched_has_none():
+    search = {
+        "model.kind": {"choice": ["lstm", "smtaformer"]},
+        "model.temporal": {"choice": ["gru", "mine:Encoder"]},
+    }
+    assert import_paths(load_space({"search": search}).space) == ["mine:Encoder"]
