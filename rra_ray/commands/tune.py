@@ -10,7 +10,7 @@ from typing import Unpack
 from rra_ray.analysis.damaged_results import set_aside_damaged
 from rra_ray.commands.opening import DatasetLike, StudyLike
 from rra_ray.commands.progress import notebook_progress
-from rra_ray.commands.tune_arguments import Options, checked_request
+from rra_ray.commands.tune_arguments import Options, admit_records, checked_request
 from rra_ray.commands.updating import updating_folder
 from rra_ray.config.own_files import watch_code_vectors
 from rra_ray.config.space_file import SpaceLike
@@ -51,10 +51,15 @@ def tune(
             identity.check_same_study(path, record)
             reuse = plan_reuse(path, record, request.import_folders)
             reuse.set_aside()
-            identity.write_study(path, record, request.dataset).vouch()
+            identity.write_study(path, record, request.dataset)
             reuse.borrow()
             reopen_damaged(path)
-            refresh_events(Study(path))
+            study = Study(path)
+            has_model = study.files.model_card.exists()
+            members = final_model.read_card(study).members if has_model else ()
+            admit_records(request, study.runs.values(), members)
+            study.vouch()
+            refresh_events(study)
             _search(request, progress, update.check_lock)
             set_aside_damaged(update.study)
             progress(Status("Writing the report"))
@@ -69,6 +74,7 @@ def dry_run(
     with checked_request(space, data, options) as (request, record), _shown(options) as progress:
         identity.check_same_study(request.study, record)
         recorded = plan_reuse(request.study, record, request.import_folders).runs()
+        admit_records(request, recorded.values())
         request = replace(request, dry_run=True, recorded=recorded)
         preview: Preview = run_driver(request, progress, lambda: None)
     return preview

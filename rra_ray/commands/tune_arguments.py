@@ -3,7 +3,7 @@
 import os
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, TypedDict, cast
@@ -22,7 +22,11 @@ from rra_ray.search.address import resolve_address
 from rra_ray.search.request import Request
 from rra_ray.storage import locate
 from rra_ray.study import identity
+from rra_ray.study.final_model import Member
+from rra_ray.study.layout import Layout
+from rra_ray.study.own_code import admit_code
 from rra_ray.study.progress import Status
+from rra_ray.study.run import Run
 from rra_ray.study.study import Study, StudyFile
 
 TRIALS_PER_GPU = 2
@@ -51,9 +55,10 @@ def checked_request(
     if min(workers, trials_per_gpu) < 1:
         raise UserError("workers_per_trial and trials_per_gpu must be at least 1.")
     out, overrides = options.get("out"), options.get("overrides")
+    trusted = options.get("trust_code", False) or (isinstance(space, Study) and space.trust_code)
     dataset = None if data is None or data == "" else open_dataset(data)
     if isinstance(space, Study | BucketPath) or names_a_study(space):
-        study = Study(cast("StudyLike", space), trust_code=options.get("trust_code", False))
+        study = Study(cast("StudyLike", space), trust_code=trusted)
         study.admit_code(import_paths(study.space))
         loaded, out = load_space(study.record.settings, overrides), out or study
         demo = dataset is None and study.record.data.path is None
@@ -82,8 +87,19 @@ def checked_request(
             workers_per_trial=workers,
             trials_per_gpu=trials_per_gpu,
             import_folders=folders,
+            trust_code=trusted,
         )
         yield request, record
+
+
+def admit_records(request: Request, runs: Iterable[Run], members: Iterable[Member] = ()) -> None:
+    """A search trusts the code that its space names, but someone else's records can name more."""
+    space, recorded = request.space, [member.settings for member in members]
+    for run in runs:
+        with suppress(UserError, KeyError):  # Such a trial builds no model.
+            recorded.append(space.settings(run.variant, run.searched))
+    named = {path for settings in recorded for path in settings.model.import_paths}
+    admit_code(Layout(request.study), sorted(named - {*import_paths(space)}), request.trust_code)
 
 
 def _own_dataset(study: Study) -> Dataset | None:

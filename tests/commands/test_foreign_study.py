@@ -60,3 +60,16 @@ def test_the_file_of_code_vectors_is_not_read_again(cohort, tmp_path, kind):
     before = rra_ray.predict(study, cohort)
     vectors.unlink()
     assert rra_ray.predict(study, cohort).equals(before)
+
+
+@pytest.mark.parametrize("key", ["searched", "settings"])
+def test_tune_does_not_trust_code_that_only_a_record_names(unscored, monkeypatch, key):
+    monkeypatch.setattr("rra_ray.commands.tune._search", lambda *_: pytest.fail("it went on"))
+    files = unscored.files
+    file = files.run_record("logistic-000/seed-0") if key == "searched" else files.model_card
+    named = {key: {"model": {"kind": "theirs:Part"}}}
+    file.write_text(json.dumps(json.loads(file.read_text()) | named))
+    then = rra_ray.dry_run if key == "searched" else rra_ray.load_model
+    for command in (rra_ray.tune, then):
+        with pytest.raises(UserError, match=r"theirs:Part.*--trust-code"):
+            command(unscored.path)
