@@ -6,7 +6,7 @@ LOWEST_TESTS ?= tests/cli tests/config tests/data tests/docs tests/stored tests/
 	tests/models/test_classical.py tests/commands/test_predict.py tests/reporting
 
 # A file's tests stay on one worker, so that its fixtures are built once.
-WITHOUT_RAY := OMP_NUM_THREADS=1 $(BIN)/pytest -m "not ray" --numprocesses 2 --dist loadfile
+WITHOUT_RAY := OMP_NUM_THREADS=1 $(BIN)/pytest -m "not ray and not s3" --numprocesses 2 --dist loadfile
 
 .PHONY: demo test test-quick test-lowest lint install
 
@@ -15,7 +15,7 @@ demo: install
 
 # Ray takes every core, so its tests run alone. They run even if the others have failed.
 test: install
-	$(WITHOUT_RAY); status=$$?; $(BIN)/pytest -m ray && exit $$status
+	$(WITHOUT_RAY); status=$$?; $(BIN)/pytest -m "ray or s3" && exit $$status
 
 test-quick: install
 	$(WITHOUT_RAY)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.stats import binom
+from scipy.special import bdtr, bdtrc
 
 from rra_ray.data.features import Array
 
@@ -39,7 +39,7 @@ def common_ids(own: pd.DataFrame, theirs: pd.DataFrame, column: str) -> CommonId
     # Chance is judged on nearby ids, since in any hospital old record numbers go with old age.
     nearby = [_agree(first, second[(places + k) % len(second)]).mean(axis=1) for k in _NEIGHBOURS]
     chance = np.mean(nearby, axis=0).clip(1 / (len(ids) * len(_NEIGHBOURS)))
-    p_values = binom.sf(agree.sum(axis=1) - 1, len(ids), chance)
+    p_values = bdtrc(agree.sum(axis=1) - 1, len(ids), chance)
     significant = p_values < _SIGNIFICANT / len(_YEARS_APART)
     if significant.any():
         agree, chance = agree[significant], chance[significant]
@@ -48,7 +48,7 @@ def common_ids(own: pd.DataFrame, theirs: pd.DataFrame, column: str) -> CommonId
         mostly = (excess > (1 - chance) / 2).any()
         return CommonIds(ids if mostly else ids[agree[excess.argmax()]], ids[:0])
     plausible = agree[_YEARS_APART.index(20)]
-    coincidence = binom.cdf(plausible.sum(), len(ids), 0.9) < 0.01
+    coincidence = bdtr(plausible.sum(), len(ids), 0.9) < 0.01
     return CommonIds(ids[:0], ids[:0] if coincidence else ids[plausible])
 
 

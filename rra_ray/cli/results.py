@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from rra_ray.cli.options import command, given, study_argument, trust_code_option
+from rra_ray.imports import importing
 
 _SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 
@@ -34,8 +35,9 @@ def evaluate(
 
     Every use is logged and counted in the report, so finish searching first.
     """
-    from rra_ray.cli.results_view import show_evaluation, working
-    from rra_ray.commands.evaluate import evaluate as run
+    with importing():
+        from rra_ray.cli.results_view import show_evaluation, working
+        from rra_ray.commands.evaluate import evaluate as run
 
     with working("Scoring"):
         findings = run(study, data, scores=scores, headline=headline, trust_code=trust_code)
@@ -62,9 +64,10 @@ def explain(study: str, **options: Any) -> None:
 
     Attention, permutation importance, ablation and oscillation, on development stays only.
     """
-    from rra_ray.cli.results_view import show_explanation, working
-    from rra_ray.commands.explain import explain as run
-    from rra_ray.commands.opening import open_study
+    with importing():
+        from rra_ray.cli.results_view import show_explanation, working
+        from rra_ray.commands.explain import explain as run
+        from rra_ray.commands.opening import open_study
 
     with working("Explaining"):
         explanation = run(study, **given(options))
@@ -82,9 +85,10 @@ def report(study: str, **targets: float | None) -> None:
 
     It holds no stay-level data, so it can be shared.
     """
-    from rra_ray.cli.results_view import show_report, working
-    from rra_ray.commands.opening import open_study
-    from rra_ray.commands.report import report as run
+    with importing():
+        from rra_ray.cli.results_view import show_report, working
+        from rra_ray.commands.opening import open_study
+        from rra_ray.commands.report import report as run
 
     with working("Writing the report"):
         run(study, **given(targets))
@@ -106,8 +110,9 @@ def report(study: str, **targets: float | None) -> None:
 @trust_code_option
 def predict(study: str, dataset: str, out: str, reasons: int, trust_code: bool) -> None:
     """Give every stay of a prepared dataset a calibrated risk."""
-    from rra_ray.cli.results_view import show_risks, working
-    from rra_ray.commands.predict import predict as run
+    with importing():
+        from rra_ray.cli.results_view import show_risks, working
+        from rra_ray.commands.predict import predict as run
 
     with working("Scoring"):
         risks = run(study, dataset, out=out, reasons=reasons, trust_code=trust_code)

@@ -3,7 +3,6 @@
 Every file of a study is written atomically, so the way to stop a search is simply to kill it.
 """
 
-import gc
 import os
 import shutil
 import signal
@@ -23,6 +22,7 @@ from typing import Any
 import psutil
 
 from rra_ray.errors import UserError
+from rra_ray.imports import importing
 from rra_ray.outage import StorageError
 from rra_ray.search.environment import driver_environment
 from rra_ray.search.request import Request
@@ -117,10 +117,8 @@ def _main(parent: Connection, private: Path) -> None:
     watcher.start()
     sys.path += request.import_folders
     try:
-        gc.disable()  # It would take a quarter of the time of these imports, and free nothing.
-        from rra_ray.search.driver import Driver
-
-        gc.enable()
+        with importing():
+            from rra_ray.search.driver import Driver
         answer: object = Driver(request, parent.send).run()
     except UserError as error:
         answer = error

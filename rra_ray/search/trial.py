@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import ray
 from ray import tune
 
+from rra_ray.imports import importing
 from rra_ray.search.environment import use_real_home
 from rra_ray.search.messages import ShardRefs, TrainToEpoch
 
@@ -41,6 +42,7 @@ class TrialActor(tune.Trainable):
     @cached_property
     def _worker(self) -> "Worker":
         # Imported here because an actor that only passes commands on needs no torch.
-        from rra_ray.training.worker import lone_worker
+        with importing():
+            from rra_ray.training.worker import lone_worker
 
         return lone_worker(*self._trial.shard.fetch(), gpu=bool(ray.get_gpu_ids()))

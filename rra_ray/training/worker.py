@@ -10,6 +10,7 @@ import torch
 from rra_ray.config.train import InputSettings
 from rra_ray.data.folds import StayIndex
 from rra_ray.data.schema import Schema
+from rra_ray.imports import importing
 from rra_ray.models.build import is_classical
 from rra_ray.training.distributed import DistContext, Shard
 from rra_ray.training.faults import stall_seconds
@@ -49,7 +50,8 @@ class Worker:
             if self._dist.device.type == "cuda":
                 # A CUDA graph freed later would take cuBLAS's workspace from the next one.
                 gc.collect()
-            with watched(stall_seconds(None)):
+            # A first optimizer imports half of torch.
+            with watched(stall_seconds(None)), importing():
                 self._run = Lockstep(job, self._shard(job.schema, job.settings.inputs), self._dist)
         run = self._run
         try:

@@ -95,7 +95,7 @@ class TestTensorBoard:
         self.curve = [(epoch.epoch, pytest.approx(epoch.score)) for epoch in self.run.epochs]
         self.name = f"study/curves/{events_folder(self.study, self.run).name}"
 
-    @pytest.mark.parametrize("place", ["bucket", "disk"])
+    @pytest.mark.parametrize("place", [pytest.param("bucket", marks=pytest.mark.s3), "disk"])
     def test_watch_follows_a_trial_to_its_end(self, place, request, tmp_path, monkeypatch):
         runs = tmp_path / "runs"
         if place == "bucket":
@@ -115,6 +115,7 @@ class TestTensorBoard:
             assert not list(temporary.rglob("*.parquet"))
         assert not list(temporary.glob("rra-ray-*"))
 
+    @pytest.mark.s3
     def test_tensorboard_itself_reads_a_finished_study(self, server):
         pytest.importorskip("boto3")
         self.study.files = Layout(BucketPath("s3", "icu/runs/study"))
