@@ -1,6 +1,7 @@
 """The final model's results by group of patients, and by kind of outcome."""
 
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from rra_ray.stats.performance import Performance
 from rra_ray.stats.small_cells import MIN_CELL
 
 _BLANKS = f"A rate is blank where it could show fewer than {MIN_CELL} stays, flagged or not."
+_RATED_ATTRIBUTES = 8
 
 
 def subgroup_blocks(material: Material) -> Iterator[Block]:
@@ -26,23 +28,28 @@ def _blocks(scored: Scored, counts: Counts, threshold: float) -> Iterator[Block]
     stays, name = counts.stays, scored.findings.name
     flagged = scored.risks >= threshold
 
+    @cache
+    def may_tell_all(label: int) -> bool:
+        """How many of the whole set are flagged, which the operating points tell."""
+        return counts.admit(stays.rows[flagged & (stays.labels == label)])
+
     def may_tell(label: int, rows: Array) -> bool:
-        """A rate tells how many are flagged. Of the whole set, the operating points tell it."""
-        chosen = flagged & (stays.labels == label)
-        return counts.admit(stays.rows[chosen]) and counts.admit(rows[chosen[rows]])
+        """A rate tells how many are flagged."""
+        chosen = rows[flagged[rows] & (stays.labels[rows] == label)]
+        return may_tell_all(label) and counts.admit(chosen)
 
     def share_right(label: int, rows: Array) -> float | None:
         right = flagged[rows[stays.labels[rows] == label]] == label
         return float(right.mean()) if may_tell(label, rows) else None
 
-    def group_row(rows: Array) -> Row:
+    def group_row(rows: Array, rated: bool) -> Row:
         model = Performance(stays, scored.risks, rows)
         return {
             "Stays": len(rows),
             "Positive": int(np.count_nonzero(model.labels)),
             "AUC": model.auc(),
-            "Sensitivity": share_right(1, rows),
-            "Specificity": share_right(0, rows),
+            "Sensitivity": share_right(1, rows) if rated else None,
+            "Specificity": share_right(0, rows) if rated else None,
             "Mean risk": float(model.risks.mean()),
             "Observed": float(model.labels.mean()),
         }
@@ -53,12 +60,18 @@ def _blocks(scored: Scored, counts: Counts, threshold: float) -> Iterator[Block]
         return {"Positive": len(rows), "AUC": model.auc(), "Sensitivity": sensitivity}
 
     # A small set has room for only a few rates, and those that are asked for first get it.
+    shown = [by for by, groups in counts.groups.items() if groups]
     found = {
-        by: [{"By": by, "Group": group, **group_row(own)} for group, own in groups.items()]
-        for by, groups in sorted(counts.groups.items(), key=lambda split: split[0] != "sex")
+        by: [
+            {"By": by, "Group": group, **group_row(own, place < _RATED_ATTRIBUTES)}
+            for group, own in counts.groups[by].items()
+        ]
+        for place, by in enumerate(sorted(shown, key=lambda by: (by != "sex", by != "hospital")))
     }
-    rows: list[Row] = [row for by in counts.groups for row in found[by]]
+    rows: list[Row] = [row for by in shown for row in found[by]]
     note = f"The 95% intervals are not corrected for the number of groups. {POOLING} {_BLANKS}"
+    if len(shown) > _RATED_ATTRIBUTES:
+        note += f" Rates are given for {_RATED_ATTRIBUTES} attributes only."
     yield Table(f"subgroups-{name}", f"Results by group, {scored.title}", rows, note)
     if withheld := [by for by, groups in counts.groups.items() if not groups]:
         yield Text(

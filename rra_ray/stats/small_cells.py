@@ -15,6 +15,10 @@ from rra_ray.data.manifest import FlowStep
 MIN_CELL = 11
 POOLED = "Smaller groups, pooled"
 _MAX_GROUPS = 12
+# The audit's time grows with the cube of its counts, and to refuse one is always safe.
+_MAX_COUNTS = 800
+_MAX_DEALT = 100_000
+"""The squared number of counts, summed over every dealing anew."""
 
 
 def is_small(labels: Array) -> bool:
@@ -36,20 +40,29 @@ class Audit:
 
     def __init__(self, stays: int) -> None:
         self._proof = _Proof(csc_array((stays, 0)), np.zeros((MIN_CELL, 0), int))
+        self._dealt = 0
 
     def admit(self, *counts: Array) -> bool:
         """Each count is given as the numbers of its stays. Admits all of them or none."""
+        if self._proof.columns.shape[1] >= _MAX_COUNTS:
+            return False
         proof: _Proof | None = self._proof
-        for stays in counts:
+        for stays in filter(len, counts):
             if proof is None:
                 break
             column = np.bincount(stays, minlength=proof.columns.shape[0]).astype(float)
             # If a small combination exists, some set has none of its stays, and so finds it.
-            if 0 < proof.misfits(column).sum(1).min() < MIN_CELL:
+            if 0 < (misfits := proof.misfits(column)).sum(1).min() < MIN_CELL:
                 return False
-            proof = proof.extended(column) or proof.dealt_anew(column)
+            proof = proof.extended(column, misfits) or self._deal_anew(proof, column)
         self._proof = proof or self._proof
         return proof is not None
+
+    def _deal_anew(self, proof: "_Proof", column: Array) -> "_Proof | None":
+        if self._dealt > _MAX_DEALT:
+            return None
+        self._dealt += proof.columns.shape[1] ** 2
+        return proof.dealt_anew(column)
 
 
 @dataclass(frozen=True)
@@ -68,8 +81,8 @@ class _Proof:
         weights = spsolve(blocks, column[chosen]).reshape(self.witnesses.shape)
         return np.asarray(np.abs(column - (self.columns @ weights.T).T) > 1e-6)
 
-    def extended(self, column: Array) -> "_Proof | None":
-        if not (misfits := self.misfits(column)).any():
+    def extended(self, column: Array, misfits: Array) -> "_Proof | None":
+        if not misfits.any():
             return self
         misfits[:, self.witnesses.ravel()] = False
         added = maximum_bipartite_matching(csr_array(misfits), "column")
@@ -86,7 +99,7 @@ class _Proof:
         stays = np.unique(linked.indices)
         proof: _Proof | None = _Proof(linked[stays][:, :0], self.witnesses[:, :0])
         for own in sorted(linked[stays].T.toarray(), key=np.sum):
-            proof = proof and proof.extended(own)
+            proof = proof and proof.extended(own, proof.misfits(own))
         if not proof:
             return None
         apart = family != family[-1]

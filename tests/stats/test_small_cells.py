@@ -104,3 +104,10 @@ def test_no_step_of_a_curve_shows_fewer_than_a_cell(count, digits):
     sizes = np.diff((ranking.hits + ranking.false_alarms)[coarse_points(ranking)])
     assert sizes.min() >= MIN_CELL
     assert sizes.sum() == count
+
+
+def test_a_full_audit_refuses_further_counts(monkeypatch):
+    monkeypatch.setattr("rra_ray.stats.small_cells._MAX_COUNTS", 3)
+    audit = Audit(100)
+    admitted = [audit.admit(np.arange(start, start + 20)) for start in range(0, 100, 20)]
+    assert admitted == [True, True, True, False, False]
