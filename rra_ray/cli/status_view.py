@@ -30,13 +30,13 @@ def _lines(overview: Overview) -> Iterator[str]:
         )
     if failed := next((run for run in study.runs.values() if run.error), None):
         yield f"First failure: {failed.trial}: {failed.error}"
-    folder = shell_word(study.path)
+    folder, trust = shell_word(study.path), trust_flag(study)
     step = {
         "running": f"tensorboard --logdir {folder}",
-        "interrupted": f"rra-ray tune {folder}{trust_flag(study)}",
-        "outdated": f"rra-ray tune {folder}{trust_flag(study)}    # mends its calibration",
+        "interrupted": f"rra-ray tune {folder}{trust}",
+        "outdated": f"rra-ray tune {folder}{trust}    # mends its calibration",
         "failed": "change what made the trials fail, and run rra-ray tune for a new study",
-        "finished": f"rra-ray evaluate {folder}{trust_flag(study)}    # scores the test split",
+        "finished": f"rra-ray evaluate {folder}{trust}    # scores the test split",
         "evaluated": f"open {shell_word(study.files.report_page)}",
     }
     yield f"Next: {step[overview.state]}"

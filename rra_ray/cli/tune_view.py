@@ -18,6 +18,7 @@ from rich.text import Text
 
 from rra_ray.commands.progress import Narrator, duration
 from rra_ray.config.objective import Objective
+from rra_ray.config.own_files import import_paths
 from rra_ray.search.request import Preview
 from rra_ray.storage import Location
 from rra_ray.study.final_model import read_card
@@ -51,7 +52,7 @@ def shell_word(location: Location) -> str:
 
 
 def trust_flag(study: Study) -> str:
-    return " --trust-code" * any(own.model.import_paths for _, own in study.space.extremes())
+    return " --trust-code" * bool(import_paths(study.space))
 
 
 @contextmanager

@@ -32,7 +32,7 @@ def predict(
         raise UserError(f"reasons is {reasons!r}; give how many each stay gets, such as 3.")
     # No lock: the study may be read-only, or `tune` may be extending it.
     study, dataset = open_study(study, trust_code=trust_code), open_dataset(data)
-    if not current_card(study) and is_locked(study.path):
+    if is_locked(study.path) and not current_card(study):
         raise in_use(study.path)
     destination = None if out is None else RISKS.destination(out)
     risks = predict_risks(study, dataset, reasons)

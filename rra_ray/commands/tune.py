@@ -21,7 +21,7 @@ from rra_ray.search.request import Preview, Request
 from rra_ray.study import final_model, identity
 from rra_ray.study.events import refresh_events
 from rra_ray.study.lock import CheckLock
-from rra_ray.study.plan import next_runs
+from rra_ray.study.plan import has_runs_left
 from rra_ray.study.progress import Status
 from rra_ray.study.repair import reopen_damaged
 from rra_ray.study.reuse import plan_reuse
@@ -115,7 +115,7 @@ def _search(request: Request, progress: Callable[[Status], None], check_lock: Ch
 
 
 def _is_complete(study: Study) -> bool:
-    if next_runs(study.space, study.runs) or any(run.retry for run in study.runs.values()):
+    if has_runs_left(study.space, study.runs):
         return False
     return study.winner is None or final_model.is_current(study)
 

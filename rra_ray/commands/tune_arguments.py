@@ -121,10 +121,11 @@ def _simulated(stays: int) -> Iterator[Dataset]:
 
 
 def _check_fit(space: SearchSpace, dataset: Dataset) -> None:
-    for inputs in {settings.inputs for _, settings in space.extremes()}:
+    extremes = [settings for _, settings in space.extremes()]
+    for inputs in {settings.inputs for settings in extremes}:
         select_columns(dataset.manifest.columns, inputs)
     stay_index = StayIndex(read_index(dataset))
-    least = min(settings.train.fraction for _, settings in space.extremes())
+    least = min(settings.train.fraction for settings in extremes)
     for outer_fold in (None, *range(space.outer_folds or 0)):
         plan = FoldPlan(space.folds, space.seed, space.outer_folds, outer_fold)
         stay_index.thinned(plan, least, space.seed)

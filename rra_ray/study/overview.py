@@ -9,7 +9,7 @@ from rra_ray.shown import Shown
 from rra_ray.study import final_model
 from rra_ray.study.held_out import held_out_sets
 from rra_ray.study.lock import is_locked
-from rra_ray.study.plan import busy_seconds, next_runs
+from rra_ray.study.plan import busy_seconds, has_runs_left, next_runs
 from rra_ray.study.progress import search_status
 from rra_ray.study.run import Trial, best_trial, group_trials
 from rra_ray.study.selection import evaluation_stamp
@@ -46,7 +46,7 @@ def overview(study: Study) -> Overview:
     ends = [run.epochs[-1].ended_at for run in runs if run.epochs]
     return Overview(
         study,
-        "running" if running else _resting_state(study, searching=bool(ahead)),
+        "running" if running else _resting_state(study),
         dict(sorted((+counts).items())),
         study.winner or best_trial(searched, "running"),
         _seconds_left(study, len(waiting)) if ahead and ends else None,
@@ -54,8 +54,8 @@ def overview(study: Study) -> Overview:
     )
 
 
-def _resting_state(study: Study, *, searching: bool) -> State:
-    if searching or any(run.retry for run in study.runs.values()):
+def _resting_state(study: Study) -> State:
+    if has_runs_left(study.space, study.runs):
         return "interrupted"
     if study.winner is None:
         return "failed"

@@ -22,6 +22,11 @@ def next_runs(space: SearchSpace, runs: Mapping[str, Run]) -> list[Run]:
     )
 
 
+def has_runs_left(space: SearchSpace, runs: Mapping[str, Run]) -> bool:
+    """A run that broke off counts, since the next command tries it again."""
+    return bool(next_runs(space, runs)) or any(run.retry for run in runs.values())
+
+
 def planned_runs(space: SearchSpace) -> Iterator[Run]:
     """Variants take turns, so that a study cut short has treated them alike."""
     counts = {variant: space.trial_count(variant) for variant in space.variants}
