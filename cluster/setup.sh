@@ -19,8 +19,8 @@ fail() {
 
 [[ ${RRA_DATA:-}${RRA_RUNS:-} != *CHANGE-ME* ]] ||
   fail "RRA_DATA or RRA_RUNS still says CHANGE-ME; set both at the top of the cluster file."
-"$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
-  fail "$python is not Python 3.11 or newer; set PYTHON to one that is."
+"$python" -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))' ||
+  fail "$python is not Python 3.11 to 3.14; set PYTHON to one that is."
 
 # Triton compiles a C launcher for its kernels on first use.
 headers=$("$python" -c 'import sysconfig; print(sysconfig.get_path("include"))')

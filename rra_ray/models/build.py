@@ -2,6 +2,7 @@
 
 import inspect
 import pkgutil
+import re
 from typing import Any
 
 from torch import nn
@@ -58,3 +59,10 @@ def resolve(path: str) -> Any:
         ) from None
     except (ImportError, AttributeError) as error:
         raise UserError(f"Cannot import {path}: {error}.") from None
+    except OSError as error:
+        if not (missing := re.search("libg?omp", str(error))):
+            raise
+        raise UserError(
+            f"{path} needs the OpenMP library {missing[0]}, which is not installed. Run "
+            "`brew install libomp` on macOS, or `apt install libgomp1` on Debian or Ubuntu."
+        ) from None

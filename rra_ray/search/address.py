@@ -2,6 +2,7 @@
 
 import os
 import socket
+import sys
 from pathlib import Path
 
 from rra_ray.errors import UserError
@@ -28,7 +29,8 @@ def resolve_address(given: str | None) -> str | None:
 
 def _started_here() -> str | None:
     """Another user's cluster on a shared machine must never be sent patient data unasked."""
-    temporary = os.environ.get("RAY_TMPDIR") or os.environ.get("TMPDIR") or "/tmp"
+    system = os.environ.get("TMPDIR") if sys.platform == "linux" else None  # As Ray chooses.
+    temporary = os.environ.get("RAY_TMPDIR") or system or "/tmp"
     note = Path(temporary) / "ray" / "ray_current_cluster"
     if not os.access(note, os.R_OK) or note.stat().st_uid != os.getuid():
         return None

@@ -10,7 +10,7 @@ from typing import Any
 import ray
 import torch
 
-from rra_ray.cores import allowed_cores
+from rra_ray.cores import allowed_threads
 from rra_ray.errors import UserError
 from rra_ray.models.build import is_classical
 from rra_ray.search import cluster
@@ -64,7 +64,7 @@ class Driver:
             TuneAdapter(schedule, self._pool, where, partial(self._report, schedule, where)).fit()
         if study.winner and not final_model.is_current(study):
             self._show(_CALIBRATING)
-            torch.set_num_threads(allowed_cores())
+            torch.set_num_threads(allowed_threads())
             final_fit.build_model(study, self._retrain)
         return None
 

@@ -4,7 +4,6 @@ Every file of a study is written atomically, so the way to stop a search is simp
 """
 
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -25,33 +24,29 @@ from rra_ray.errors import UserError
 from rra_ray.imports import importing
 from rra_ray.outage import StorageError
 from rra_ray.search.environment import driver_environment
+from rra_ray.search.private_folder import make_private_folder, remove_private_folder
 from rra_ray.search.request import Request
 from rra_ray.storage import write_atomically
 from rra_ray.study.layout import Layout
 from rra_ray.study.progress import Status
 from rra_ray.training.faults import describe_error
 
-# Ray puts sockets about 65 characters below its folder, and a socket's path may have 107.
-_MAX_TEMP_PATH = 38
-
 
 def run_driver(
     request: Request, show: Callable[[Status], None], check_lock: Callable[[], None]
 ) -> Any:
     """Returns the driver's answer, or raises its error."""
-    private = Path(tempfile.mkdtemp(prefix="rra-"))
+    private = make_private_folder()
     log = Layout(request.study).ray_log
     live_log = log if isinstance(log, Path) and not request.dry_run else private / log.name
     try:
-        if len(bytes(private)) > _MAX_TEMP_PATH and request.address is None:
-            raise UserError(f"{private.parent} is too long a path for Ray; set a shorter TMPDIR.")
         return _follow_driver(request, private, live_log, show, check_lock)
     finally:
         if live_log != log and not request.dry_run:
             with suppress(OSError, UserError):
                 check_lock()
                 write_atomically(log, live_log.read_bytes())
-        shutil.rmtree(private, ignore_errors=True)
+        remove_private_folder(private)
 
 
 def _follow_driver(
@@ -145,7 +140,7 @@ def _end_with(parent: Connection, private: Path) -> None:
 if __name__ == "__main__":
     if sys.argv[1] == "--tidy":
         _end_session(os.getpid())
-        shutil.rmtree(sys.argv[2], ignore_errors=True)
+        remove_private_folder(Path(sys.argv[2]))
     else:
         os.set_inheritable(int(sys.argv[1]), False)
         _main(Connection(int(sys.argv[1])), Path(tempfile.gettempdir()))

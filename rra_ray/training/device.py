@@ -19,11 +19,13 @@ def has_bf16(device: torch.device) -> bool:
 
 def keep_freed_memory() -> None:
     """By default glibc may hand a step's activations back, and fault them in anew each step."""
+    if not (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):  # Only glibc has it.
+        return
     trim_threshold, top_pad, mmap_threshold = -1, -2, -3
-    ctypes.CDLL(None).mallopt(trim_threshold, 512 * 2**20)
-    ctypes.CDLL(None).mallopt(mmap_threshold, 32 * 2**20)
+    mallopt(trim_threshold, 512 * 2**20)
+    mallopt(mmap_threshold, 32 * 2**20)
     # Outside the main thread, where Ray Train runs us, only this keeps an empty 64 MB heap.
-    ctypes.CDLL(None).mallopt(top_pad, 64 * 2**20)
+    mallopt(top_pad, 64 * 2**20)
 
 
 class StepRunner:

@@ -95,7 +95,7 @@ class TestSetup:
 
     def test_it_refuses_before_installing(self, home):
         assert "still says CHANGE-ME" in self.install(home, place="CHANGE-ME").stderr
-        assert "3.11 or newer" in self.install(home, OLD_PYTHON="1").stderr
+        assert "3.11 to 3.14" in self.install(home, OLD_PYTHON="1").stderr
         assert calls(home) == []
 
     def test_it_says_what_the_fast_path_lacks(self, home):
