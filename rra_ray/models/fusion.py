@@ -7,6 +7,7 @@ from torch.nn import functional
 from rra_ray.config.model import ModelSettings
 from rra_ray.models.attention import Attention
 from rra_ray.models.build import build_module
+from rra_ray.models.dropout import Dropout
 
 
 class Concat(nn.Module):
@@ -45,7 +46,7 @@ class Gated(nn.Module):
         self.token = nn.Linear(width, width)
         self.context = nn.Linear(width, width, bias=False)
         self.hidden = nn.Linear(width, width)
-        self.dropout = nn.Dropout(settings.dropout)
+        self.dropout = Dropout(settings.dropout)
         self.gate = nn.Linear(width, 2 * width)
         self.norm = nn.LayerNorm(width)
         self.attention = Attention(width, settings.heads) if self_attention else None

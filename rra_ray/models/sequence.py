@@ -11,6 +11,7 @@ from rra_ray.config.model import ModelSettings
 from rra_ray.errors import UserError
 from rra_ray.models.codes import StaticColumns
 from rra_ray.models.convolution import Convolution
+from rra_ray.models.dropout import Dropout
 from rra_ray.models.inputs import Inputs, Layout
 from rra_ray.models.precision import no_autocast
 from rra_ray.models.recurrent import hidden_states
@@ -23,7 +24,7 @@ class LSTM(nn.Module):
         super().__init__()
         units = settings.units // 2 if both_ways else settings.units
         self.rnn = nn.LSTM(columns, units, batch_first=True, bidirectional=both_ways)
-        self.dropout = nn.Dropout(settings.dropout)
+        self.dropout = Dropout(settings.dropout)
         self.width = 2 * units if both_ways else units
 
     def forward(self, sequence: Tensor) -> Tensor:
@@ -41,7 +42,7 @@ class PaddedFilters(nn.Module):
     def __init__(self, settings: ModelSettings, columns: int) -> None:
         super().__init__()
         self.branches = _branches(settings, columns, padded=True)
-        self.dropout = nn.Dropout(settings.filter_dropout)
+        self.dropout = Dropout(settings.filter_dropout)
         self.width = len(settings.kernels) * settings.filters
 
     def forward(self, sequence: Tensor) -> Tensor:
@@ -59,7 +60,7 @@ class PooledFilters(nn.Module):
                 f"but has {hours}. Use more hours or smaller model.kernels."
             )
         self.branches = _branches(settings, columns, padded=False)
-        self.dropout = nn.Dropout(settings.filter_dropout)
+        self.dropout = Dropout(settings.filter_dropout)
         self.width = settings.filters * sum((hours - k + 1) // 2 for k in settings.kernels)
 
     def forward(self, sequence: Tensor) -> Tensor:

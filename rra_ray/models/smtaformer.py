@@ -6,6 +6,7 @@ from torch import Tensor, nn
 
 from rra_ray.config.model import ModelSettings
 from rra_ray.models.codes import StaticColumns
+from rra_ray.models.dropout import Dropout
 from rra_ray.models.fusion import build_fusion
 from rra_ray.models.inputs import Inputs, Layout
 from rra_ray.models.precision import no_autocast
@@ -32,7 +33,7 @@ class SMTAFormer(nn.Module):
         self.head = nn.Sequential(
             nn.Linear(fused_width, hidden),
             nn.ReLU(),
-            nn.Dropout(settings.dropout),
+            Dropout(settings.dropout),
             nn.Linear(hidden, 1),
         )
 

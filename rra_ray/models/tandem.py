@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from rra_ray.config.model import ModelSettings
 from rra_ray.models.codes import StaticColumns
+from rra_ray.models.dropout import Dropout
 from rra_ray.models.inputs import Inputs
 from rra_ray.models.precision import no_autocast
 from rra_ray.models.ramps import RampLayout
@@ -23,7 +24,7 @@ _FIRST_LOGIT = -2.0
 class _Head(nn.Module):
     def __init__(self, units: int, dropout: float) -> None:
         super().__init__()
-        self.dropout, self.output = nn.Dropout(dropout), nn.Linear(units, 1)
+        self.dropout, self.output = Dropout(dropout), nn.Linear(units, 1)
         nn.init.constant_(self.output.bias, _FIRST_LOGIT)
 
     def forward(self, hidden_BD: Tensor) -> Tensor:

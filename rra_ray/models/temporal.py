@@ -7,6 +7,7 @@ from rra_ray.config.model import ModelSettings
 from rra_ray.models.attention import Attention
 from rra_ray.models.build import build_module
 from rra_ray.models.convolution import Convolution
+from rra_ray.models.dropout import Dropout
 from rra_ray.models.inputs import Layout
 from rra_ray.models.recurrent import ChannelGRU, FusedRecurrence
 from rra_ray.models.transformer import Transformer
@@ -113,9 +114,7 @@ def _build_encoder(name: str, settings: ModelSettings, channels: int, hours: int
         return Transformer(settings, channels, hours)
     if ":" in name:
         return build_module(name, settings, channels, hours)
-    layers = [
-        own for _ in range(settings.layers) for own in (nn.Dropout(settings.dropout), layer())
-    ]
+    layers = [own for _ in range(settings.layers) for own in (Dropout(settings.dropout), layer())]
     if name == "lstm_sa":
         return nn.Sequential(*layers, MeanOfSelfAttention(settings, groups))
     return nn.Sequential(*layers, MeanOverHours() if name == "cnn" else LastHour())

@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from rra_ray.config.model import ModelSettings
 from rra_ray.models.attention import Attention, Folded, attend
+from rra_ray.models.dropout import dropout
 from rra_ray.models.fused_layer import covers, fused_layer
 from rra_ray.models.precision import no_autocast, working_dtype
 from rra_ray.models.repeats import SHAPE_STEP
@@ -108,7 +109,7 @@ class Transformer(nn.Module):
 
     def _add_and_norm(self, hidden: Tensor, update: Tensor) -> Tensor:
         # Gain and shift stay outside: the CPU kernel would sum their gradients in bf16.
-        update = functional.dropout(update, self.dropout, self.training)
+        update = dropout(update, self.dropout, self.training)
         return functional.layer_norm(hidden + update, hidden.shape[-1:])
 
 

@@ -8,6 +8,7 @@ import torch
 
 from rra_ray.cores import allowed_cores
 from rra_ray.errors import UserError
+from rra_ray.experimental import experiments_environment
 from rra_ray.search.environment import ONE_THREAD
 from rra_ray.search.placement import Node
 from rra_ray.search.ray_private import autoscaler_node_groups
@@ -35,7 +36,8 @@ def connect(address: str | None, modules: Sequence[str]) -> None:
         )
         return
     try:
-        ray.init(address=address, runtime_env={**runtime_env, "env_vars": ONE_THREAD})
+        variables = ONE_THREAD | experiments_environment()
+        ray.init(address=address, runtime_env={**runtime_env, "env_vars": variables})
     except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
         raise UserError(f"Cannot join the Ray cluster at {address}: {error}") from None
 

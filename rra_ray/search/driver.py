@@ -12,6 +12,7 @@ import torch
 
 from rra_ray.cores import allowed_threads
 from rra_ray.errors import UserError
+from rra_ray.experimental import experiments
 from rra_ray.models.build import is_classical
 from rra_ray.search import cluster
 from rra_ray.search.environment import use_real_home
@@ -41,6 +42,7 @@ class Driver:
         self._request, self._show, self._shown_at = request, show, 0.0
         self._stand_in_home = os.environ.get("HOME", "")
         use_real_home()
+        experiments()  # A mistyped name is refused here, and not by every trial.
         self._modules = check_models(request.space, request.dataset)
         if request.address:
             show(Status(f"Joining {request.address}"))
