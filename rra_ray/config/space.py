@@ -23,6 +23,7 @@ from rra_ray.config.model import ModelSettings
 from rra_ray.config.objective import Objective
 from rra_ray.config.relevance import distinct, idle_settings, reads
 from rra_ray.config.train import InputSettings, TrainSettings, TrialSettings
+from rra_ray.config.words import readable, told_apart
 from rra_ray.errors import UserError, nearest
 
 MAX_TRIALS = 100_000
@@ -62,6 +63,8 @@ class Variant(Settings):
     search: dict[str, Distribution] | None = None
     """Replaces the study's `search`."""
     published: Published | None = None
+    display_name: str | None = Field(None, pattern=r"\S", max_length=100)
+    """What the report calls it."""
 
     @model_validator(mode="wrap")
     @classmethod
@@ -84,6 +87,8 @@ class SearchSpace(TrialSettings):
     variants: dict[str, Variant] = Field(
         default_factory=lambda: {"base": Variant()}, min_length=1, max_length=500
     )
+    reference: str | None = None
+    """The variant that each of the others is compared with."""
     search: dict[str, Distribution] = Field(default_factory=dict)
     objective: Objective = Objective.AUC
     method: Literal["random", "grid", "tpe"] = "random"
@@ -97,6 +102,19 @@ class SearchSpace(TrialSettings):
 
     _searching_idly: frozenset[str] = frozenset()
     _repeating: frozenset[str] = frozenset()
+
+    @property
+    def display_names(self) -> dict[str, str]:
+        return told_apart(
+            self.variants, lambda name: self.variants[name].display_name or readable(name)
+        )
+
+    def without_presentation(self) -> Self:
+        """Less what only the report reads, and so has no part in a study's identity."""
+        arms = {
+            n: arm.model_copy(update={"display_name": None}) for n, arm in self.variants.items()
+        }
+        return self.model_copy(update={"variants": arms, "reference": None})
 
     def searched_in(self, variant: str) -> dict[str, Distribution]:
         """Without what the variant fixes, and what would not change its model."""
@@ -207,6 +225,20 @@ class SearchSpace(TrialSettings):
             if key not in _NEVER_VARIED and not f"{key}.".startswith(_VARIED_PREFIXES):
                 raise ValueError(f"unknown key {key!r}. {nearest(key, SETTING_KEYS)}")
         return search
+
+    @model_validator(mode="after")
+    def _check_presentation(self) -> Self:
+        if self.reference is not None and self.reference not in self.variants:
+            hint = nearest(self.reference, self.variants)
+            raise ValueError(f"reference is {self.reference!r}, which is not a variant. {hint}")
+        owners: dict[str, str] = {}
+        for name, arm in self.variants.items():
+            if (twin := owners.setdefault(shown := arm.display_name or name, name)) != name:
+                raise ValueError(
+                    f"variants {twin!r} and {name!r} would both be shown as {shown!r}; "
+                    "change a display_name."
+                )
+        return self
 
     @model_validator(mode="after")
     def _check(self) -> Self:

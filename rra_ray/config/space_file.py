@@ -56,7 +56,7 @@ def load_space(
     if type(stays) is not int or stays < 1:
         raise UserError(f"demo.stays is {stays!r}; it must be a positive whole number.")
     for key, value in [*(demo_overrides.items() if demo else ()), *overrides.items()]:
-        values = _override(values, key, value)
+        values = _keeping_reference(values, _override(values, key, value))
     # Commenting out a section's every line leaves its bare heading.
     values = {key: v for key, v in values.items() if v is not None or key not in _SECTIONS}
     space = SearchSpace.parse(values, origin)
@@ -139,6 +139,14 @@ def _override(values: dict[str, Any], key: str, value: Any) -> dict[str, Any]:
         if len(path) == 2 and path[0] == "variants" and isinstance(value, Mapping):
             value = _dotted_arm(_section(names, path[1])) | _dotted_arm(value)
     return dict(replaced(values, path, value))
+
+
+def _keeping_reference(before: Mapping[str, Any], after: dict[str, Any]) -> dict[str, Any]:
+    """Removing the reference variant leaves a study without a reference."""
+    removed = _section(before, "variants").keys() - _section(after, "variants").keys()
+    return (
+        after | {"reference": None} if str(after.get("reference")) in map(str, removed) else after
+    )
 
 
 def _dotted_arm(arm: Mapping[str, Any]) -> dict[str, Any]:

@@ -50,7 +50,7 @@ def _named_libraries(space: SearchSpace) -> list[str]:
 
 
 def default_location(record: StudyFile) -> Location:
-    space = record.settings
+    space = record.settings.without_presentation()
     # Defaults stay out of the hash, so that a release with a new setting still finds the study.
     settings = space.model_dump(mode="json", exclude_defaults=True, exclude={"refit"})
     identity = json.dumps([settings, record.data.fingerprint, record.own_files], sort_keys=True)
@@ -172,6 +172,7 @@ def _named_files(space: SearchSpace) -> list[str]:
 
 
 def _fixed_settings(space: SearchSpace, variants: list[str]) -> dict[str, Any]:
+    space = space.without_presentation()
     values = space.model_dump(mode="json", exclude={"trials", "budget_minutes", "final", "refit"})
     values["variants"] = {
         name: arm | {"published": None}
