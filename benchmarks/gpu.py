@@ -4,11 +4,14 @@ python -m benchmarks.gpu
 """
 
 import itertools
+import os
 
 import torch
+from torch import distributed
 
 from benchmarks.harness import Setup, side_by_side, simulate
 from benchmarks.plain import PlainSMTAFormer, train_epoch
+from rra_ray.training.graphed import GraphedLearner
 from rra_ray.training.lockstep import Lockstep
 
 
@@ -22,6 +25,15 @@ def plain(setup, compiled):
             model.logits = torch.compile(model.logits, mode="reduce-overhead", dynamic=False)
         folds.append((model, optimizer, setup.loader(fold)))
     return lambda: [train_epoch(*fold, "cuda") for fold in folds]
+
+
+def graphed_ddp(setup):
+    """One NCCL rank, which pads, sums and updates as each of several would."""
+    os.environ.update(NCCL_SOCKET_IFNAME="lo", NCCL_RAS_ENABLE="0")
+    distributed.init_process_group("nccl", store=distributed.HashStore(), rank=0, world_size=1)
+    learner = GraphedLearner(setup.job, setup.folds, setup.shard, setup.dist)
+    epochs = itertools.count(1)
+    return lambda: learner.train_epoch(next(epochs), range(5))
 
 
 def main():
@@ -38,6 +50,9 @@ def main():
     ours = measure("rra-ray", lambda: learner.train_epoch(next(epochs), range(5)), 2)
     whole_epoch = Lockstep(setup.job, setup.shard, setup.dist).step
     measure("with scoring and checkpoint", whole_epoch, 2, ours)
+    ddp_epoch = graphed_ddp(setup)
+    measure("DDP with graphs, one rank", ddp_epoch, 2, ours)
+    distributed.destroy_process_group()
     measure("eager PyTorch", plain(setup, compiled=False), 1, ours)
     measure("torch.compile", plain(setup, compiled=True), 2, ours)
 

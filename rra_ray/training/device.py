@@ -3,11 +3,16 @@
 import ctypes
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor
 
-Step = Callable[[Tensor, float], None]
+Step = Callable[[Tensor, Any], None]
+Work = Callable[[], None]
+Capture = Callable[[Work], Work]
+"""Records some work without doing it, and returns what does it, on the same tensors."""
 
 
 def has_bf16(device: torch.device) -> bool:
@@ -42,21 +47,17 @@ class StepRunner:
         """What is done within it stays in order with the steps."""
         return nullcontext()
 
-    def run(self, rows: Tensor, scale: float) -> None:
-        self._step(rows, scale)
+    def run(self, rows: Tensor, scale: float | Tensor) -> None:
+        with self.stream():
+            self._step(rows, scale)
 
 
-class GraphStepRunner(StepRunner):
-    """Replays a fold's steps as CUDA graphs on its own stream, beside the other folds.
-
-    The model is too small to fill a GPU, so a step's time would otherwise go on launching kernels.
-    """
+class StreamStepRunner(StepRunner):
+    """Runs a fold's steps on its own CUDA stream, beside the other folds."""
 
     def __init__(self, step: Step, device: torch.device) -> None:
         super().__init__(step)
         self._stream = torch.cuda.Stream(device)
-        self._warm: set[int] = set()
-        self._graphs: dict[int, tuple[torch.cuda.CUDAGraph, Tensor]] = {}
 
     @contextmanager
     def epoch(self) -> Iterator[None]:
@@ -67,26 +68,49 @@ class GraphStepRunner(StepRunner):
     def stream(self) -> AbstractContextManager[object]:
         return torch.cuda.stream(self._stream)
 
-    def run(self, rows: Tensor, scale: float) -> None:
-        size = len(rows)
-        with self.stream():
-            if size not in self._warm:
-                # A real step lets libraries and the optimizer allocate before anything is captured.
-                self._warm.add(size)
-                return self._step(rows, scale)
-            if size not in self._graphs:
-                self._graphs[size] = self._capture(rows.clone(), scale)
-            graph, graph_rows = self._graphs[size]
-            graph_rows.copy_(rows)
-            graph.replay()
 
-    def _capture(self, rows: Tensor, scale: float) -> tuple[torch.cuda.CUDAGraph, Tensor]:
-        graph = torch.cuda.CUDAGraph()
-        try:
-            with torch.cuda.graph(graph, stream=self._stream, capture_error_mode="thread_local"):
-                self._step(rows, scale)
-        except RuntimeError as error:
-            raise RuntimeError(
-                f"This model cannot run as a CUDA graph; set train.cuda_graphs to false. {error}"
-            ) from error
-        return graph, rows
+class GraphStepRunner(StreamStepRunner):
+    """Replays each of a fold's steps as one CUDA graph.
+
+    The model is too small to fill a GPU, so a step's time would otherwise go on launching kernels.
+    """
+
+    def __init__(self, step: Step, device: torch.device) -> None:
+        super().__init__(Replayed(step, capture_graph), device)
+
+
+class Replayed:
+    """A function that is captured once for each shape of its tensors and value of its numbers."""
+
+    def __init__(self, function: Callable[..., None], capture: Capture) -> None:
+        self._function, self._capture = function, capture
+        self._warm: set[object] = set()
+        self._captured: dict[object, tuple[Work, list[Any]]] = {}
+
+    def __call__(self, *arguments: Tensor | float) -> None:
+        key = tuple(own.shape if isinstance(own, Tensor) else own for own in arguments)
+        if key not in self._warm:
+            # A real call lets libraries and the optimizer allocate before anything is captured.
+            self._warm.add(key)
+            return self._function(*arguments)
+        if key not in self._captured:
+            inputs = [own.clone() if isinstance(own, Tensor) else own for own in arguments]
+            self._captured[key] = self._capture(partial(self._function, *inputs)), inputs
+        replay, inputs = self._captured[key]
+        for static, own in zip(inputs, arguments, strict=True):
+            if isinstance(own, Tensor):
+                static.copy_(own)
+        replay()
+
+
+def capture_graph(work: Work, pool: Any = None) -> Work:
+    """On the current stream, which must not be the default one."""
+    graph, stream = torch.cuda.CUDAGraph(), torch.cuda.current_stream()
+    try:
+        with torch.cuda.graph(graph, pool, stream, capture_error_mode="thread_local"):
+            work()
+    except RuntimeError as error:
+        raise RuntimeError(
+            f"This model cannot run as a CUDA graph; set train.cuda_graphs to false. {error}"
+        ) from error
+    return graph.replay

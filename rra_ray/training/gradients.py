@@ -24,6 +24,10 @@ class GradientSum:
         parallel.register_comm_hook(self.under_way, _start)
         return parallel
 
+    def start(self, gradients: Tensor) -> None:
+        """For a network that is not attached. The sums arrive in `gradients`."""
+        self.under_way.append(distributed.all_reduce(gradients, async_op=True))
+
     def wait(self) -> None:
         while self.under_way:
             self.under_way.pop().wait()

@@ -11,10 +11,12 @@ from rra_ray.data.features import Array, Features
 from rra_ray.data.folds import Fold
 from rra_ray.data.schema import Schema
 from rra_ray.errors import UserError
+from rra_ray.experimental import turned_on
 from rra_ray.models.build import is_classical
 from rra_ray.models.risk_model import RiskModel
 from rra_ray.training.classical import ClassicalLearner, ClassicalPredictor
 from rra_ray.training.distributed import DistContext, Shard
+from rra_ray.training.graphed import GraphedLearner
 from rra_ray.training.job import Job
 from rra_ray.training.layers import needs_whole_batches
 from rra_ray.training.network import NetworkLearner, NetworkPredictor, seed_torch
@@ -33,7 +35,10 @@ class Learner(Protocol):
         """Advance the named folds, and return the training loss of each."""
 
     def risks(self, fold: int, rows: Array) -> Array:
-        """For those of the stay index's `rows` that this worker's shard owns."""
+        """For those of the stay index's `rows` that this worker's shard owns.
+
+        Several threads may ask at once, each about another fold.
+        """
 
     def export(self, fold: int) -> bytes:
         """The model as `load_predictor` reads it. Only an imported classifier is a pickle."""
@@ -52,6 +57,8 @@ def build_learner(job: Job, folds: Sequence[Fold], shard: Shard, dist: DistConte
         trial = RiskModel(job.settings, job.schema).to(dist.device)
         if dist.sum(torch.tensor(int(needs_whole_batches(trial, shard.few())))):
             return ReplicatedLearner(job, folds, shard, dist)
+    elif dist.size > 1 and job.settings.train.cuda_graphs and turned_on("ddp_graphs"):
+        return GraphedLearner(job, folds, shard, dist)
     return NetworkLearner(job, folds, shard, dist)
 
 

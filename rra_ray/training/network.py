@@ -1,9 +1,8 @@
 """The one training loop for networks: alone or under DDP, on a CPU or a GPU."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from rra_ray.data.features import Array, Features
 from rra_ray.data.folds import Fold
 from rra_ray.data.schema import Schema
 from rra_ray.models.codes import load_code_vectors
+from rra_ray.models.dropout import drawing_from
 from rra_ray.models.ramps import SAMPLE_STAYS, RampScaler
 from rra_ray.models.risk_model import RiskModel
 from rra_ray.training.device import GraphStepRunner, StepRunner, has_bf16, keep_freed_memory
@@ -22,8 +22,12 @@ from rra_ray.training.distributed import DistContext, Shard
 from rra_ray.training.gradients import GradientSum
 from rra_ray.training.job import Job
 from rra_ray.training.layers import prepare_layers
-from rra_ray.training.recipe import build_optimizer, learning_rate, summed_loss
+from rra_ray.training.recipe import build_optimizer, learning_rate, stay_losses
 from rra_ray.training.sampling import epoch_rows, positive_weight
+from rra_ray.training.threads import take_turns
+
+Batch = tuple[Tensor, float | Tensor]
+"""Places in the shard, and the factor on their losses: one for all, or one for each."""
 
 
 class FoldNetwork:
@@ -38,39 +42,47 @@ class FoldNetwork:
             scaler.fit(shard.gather(rows[:: -(-len(rows) // SAMPLE_STAYS)], dist))
         else:
             scaler.fit(dist.sum(scaler.moments(shard.features, shard.places(rows))))
-        if own_code := bool(job.settings.model.import_paths):
+        if self.model.own_code:
             prepare_layers(self.model, shard.few())
         self._network: nn.Module = self.model.network
         self._gradients = GradientSum()
-        if dist.size > 1:
-            self._network = self._gradients.attach(self._network, own_code=own_code)
-            if not own_code:
-                self._rehearse()
+        self._distribute(dist)
         self.optimizer = build_optimizer(self.model, train, dist.device)
         self.loss_sum = torch.zeros((), device=dist.device)
         self._bf16 = train.precision == "auto" and has_bf16(dist.device)
         weight = positive_weight(shard.stay_index.labels[rows], train)
         self._positive_weight = torch.tensor(weight, device=dist.device) if weight != 1 else None
 
+    def _distribute(self, dist: DistContext) -> None:
+        if dist.size > 1:
+            self._network = self._gradients.attach(self._network, own_code=self.model.own_code)
+            if not self.model.own_code:
+                self._rehearse()
+
     def _rehearse(self) -> None:
         """DDP reorders its sums after a first backward pass, so a resumed run would round apart."""
         self._network(self.model.scaler(self._shard.features.take(slice(1)))).sum().backward()
         self._gradients.wait()
 
-    def step(self, places: Tensor, scale: float) -> None:
+    def step(self, places: Tensor, scale: float | Tensor) -> None:
         self.finish_step()
         self.optimizer.zero_grad()
-        with torch.autocast(places.device.type, torch.bfloat16, self._bf16, cache_enabled=False):
-            logits = self._network(self.model.scaler(self._shard.features.take(places)))
-        # The tandem gives a row of logits for each of its networks, and the loss is their mean.
-        logits = logits.reshape(-1, len(places))
-        scale /= len(logits)
-        labels = self._shard.labels[places].expand_as(logits)
-        loss = scale * summed_loss(logits.float(), labels, self._positive_weight, self._train)
+        loss = self._loss(places, scale)
         loss.backward()
         self.loss_sum += loss.detach()
         if not self._gradients.under_way:
             self._update()
+
+    def _loss(self, places: Tensor, scale: float | Tensor) -> Tensor:
+        with torch.autocast(places.device.type, torch.bfloat16, self._bf16, cache_enabled=False):
+            logits = self._network(self.model.scaler(self._shard.features.take(places)))
+        # The tandem gives a row of logits for each of its networks, and the loss is their mean.
+        logits = logits.reshape(-1, len(places)).float()
+        labels = self._shard.labels[places].expand_as(logits)
+        losses = stay_losses(logits, labels, self._positive_weight, self._train)
+        if isinstance(scale, Tensor):
+            return (scale * losses).sum() / len(logits)
+        return scale / len(logits) * losses.sum()
 
     def finish_step(self) -> None:
         """Under DDP the weights change only when next needed, so that no worker idles meanwhile."""
@@ -90,6 +102,7 @@ class FoldNetwork:
 
 
 class NetworkLearner:
+    network_class = FoldNetwork
     joins_short_batch = False
     """The statistics of a last batch of a stay or two would be noise."""
 
@@ -99,17 +112,19 @@ class NetworkLearner:
         self.networks = []
         for index, fold in enumerate(folds):
             seed_torch(job.seed, index)
-            self.networks.append(FoldNetwork(job, fold.train, shard, dist))
+            self.networks.append(self.network_class(job, fold.train, shard, dist))
         models = [network.model for network in self.networks]
         load_code_vectors(models, job.settings.model, job.code_vectors)
-        # Under DDP a worker's share of each batch varies, and a graph needs fixed shapes.
-        graphs = dist.device.type == "cuda" and dist.size == 1 and job.settings.train.cuda_graphs
-        self._runners = [
-            GraphStepRunner(network.step, dist.device) if graphs else StepRunner(network.step)
-            for network in self.networks
-        ]
+        self._runners = list(map(self._runner, self.networks))
         self.max_epochs = job.settings.train.max_epochs
         self.parameters: int | None = sum(p.numel() for p in models[0].parameters())
+
+    def _runner(self, network: FoldNetwork) -> StepRunner:
+        dist, train = self._dist, self._job.settings.train
+        # Under DDP a worker's share of each batch varies, and a graph needs fixed shapes.
+        if dist.device.type == "cuda" and dist.size == 1 and train.cuda_graphs:
+            return GraphStepRunner(network.step, dist.device)
+        return StepRunner(network.step)
 
     def train_epoch(self, epoch: int, folds: Sequence[int]) -> list[float]:
         seed_torch(self._job.seed, epoch, self._dist.rank + 1)
@@ -119,15 +134,22 @@ class NetworkLearner:
                 self.networks[fold].model.train()
                 self.networks[fold].loss_sum.zero_()
                 epochs.enter_context(self._runners[fold].epoch())
-            for place, step in enumerate(zip_longest(*batches)):
-                for fold, batch, own in zip(folds, step, batches, strict=True):
-                    if batch:
-                        self._schedule(fold, (epoch - 1) * len(own) + place, len(own))
-                        self._runners[fold].run(*batch)
-        for fold in folds:
-            self.networks[fold].finish_step()
+            take_turns(self._steps(f, epoch, own) for f, own in zip(folds, batches, strict=True))
         sums = self._dist.sum(torch.stack([self.networks[fold].loss_sum for fold in folds]))
         return [total / len(steps) for total, steps in zip(sums.tolist(), batches, strict=True)]
+
+    def _steps(self, fold: int, epoch: int, batches: Sequence[Batch]) -> Iterator[None]:
+        network, runner = self.networks[fold], self._runners[fold]
+        seed = _seed(self._job.seed, epoch, self._dist.rank + 1, fold + 1)
+        # A user's code may rewind the global generator, as activation checkpointing does.
+        generator = None if network.model.own_code else torch.Generator().manual_seed(seed)
+        for place, batch in enumerate(batches):
+            self._schedule(fold, (epoch - 1) * len(batches) + place, len(batches))
+            with drawing_from(generator):
+                runner.run(*batch)
+            yield
+        with runner.stream():
+            network.finish_step()
 
     def _schedule(self, fold: int, step: int, epoch_steps: int) -> None:
         if (train := self._job.settings.train).scheduled:
@@ -135,21 +157,26 @@ class NetworkLearner:
             with self._runners[fold].stream():
                 self.networks[fold].set_rate(learning_rate(train, step, epoch_steps, epochs))
 
-    def _batches(self, fold: int, epoch: int) -> list[tuple[Tensor, float]]:
-        """This worker's part of each global batch, and the factor on its summed loss."""
+    def _shares(self, fold: int, epoch: int) -> tuple[Array, Array, Array]:
+        """The epoch's rows, the size of each global batch, and that of this worker's part of it."""
         train, labels = self._job.settings.train, self._shard.stay_index.labels
         rows = epoch_rows(self._folds[fold].train, labels, train, (self._job.seed, fold, epoch))
         starts = np.arange(0, len(rows), train.batch_size)
         if self.joins_short_batch:
             starts = starts[: max(1, len(rows) // train.batch_size)]
-        sizes = np.diff(starts, append=len(rows)).tolist()
-        own_sizes = np.add.reduceat(self._shard.owns(rows).astype(int), starts).tolist()
+        shares = np.add.reduceat(self._shard.owns(rows).astype(int), starts)
+        return rows, np.diff(starts, append=len(rows)), shares
+
+    def _batches(self, fold: int, epoch: int) -> list[Batch]:
+        """This worker's part of each global batch."""
+        rows, sizes, shares = self._shares(fold, epoch)
+        parts = self._shard.places(rows).split(shares.tolist())
         # A worker with none of a batch still steps, on a weightless stay, or the others would hang.
         filler = torch.zeros(1, dtype=torch.long, device=self._dist.device)
         return [
             # Summed over the workers, this gives the mean over the global batch.
             (places, 1 / size) if len(places) else (filler, 0.0)
-            for places, size in zip(self._shard.places(rows).split(own_sizes), sizes, strict=True)
+            for places, size in zip(parts, sizes.tolist(), strict=True)
         ]
 
     def risks(self, fold: int, rows: Array) -> Array:
@@ -190,4 +217,8 @@ def load_weights(model: RiskModel, weights: bytes) -> None:
 
 
 def seed_torch(*entropy: int) -> None:
-    torch.manual_seed(int(np.random.SeedSequence(entropy).generate_state(1)[0]))
+    torch.manual_seed(_seed(*entropy))
+
+
+def _seed(*entropy: int) -> int:
+    return int(np.random.SeedSequence(entropy).generate_state(1)[0])

@@ -34,15 +34,14 @@ def learning_rate(train: TrainSettings, step: int, epoch_steps: int, epochs: int
     return train.lr * (1 + math.cos(math.pi * progress)) / 2
 
 
-def summed_loss(
+def stay_losses(
     logits: Tensor, labels: Tensor, positive_weight: Tensor | None, train: TrainSettings
 ) -> Tensor:
-    focal = train.loss == "focal"
     losses = functional.binary_cross_entropy_with_logits(
-        logits, labels, reduction="none" if focal else "sum", pos_weight=positive_weight
+        logits, labels, reduction="none", pos_weight=positive_weight
     )
-    if not focal:
+    if train.loss != "focal":
         return losses
     # Through the logarithm, since a power below 1 has no gradient where the model is certain.
     log_miss = functional.logsigmoid(logits * (1 - 2 * labels))
-    return (losses * (train.focal_gamma * log_miss).exp()).sum()
+    return losses * (train.focal_gamma * log_miss).exp()

@@ -15,7 +15,7 @@ from rra_ray.data.folds import FoldPlan, StayIndex
 from rra_ray.errors import UserError
 from rra_ray.training.distributed import DistContext
 from rra_ray.training.lockstep import Lockstep
-from rra_ray.training.recipe import summed_loss
+from rra_ray.training.recipe import stay_losses
 from rra_ray.training.sampling import epoch_rows
 from tests.helpers import load_shard, make_job
 from tests.training.ddp import on_ranks
@@ -74,7 +74,7 @@ def test_a_choice_trains_as_plain_pytorch_does(choice, simulated, tmp_path):
 def test_focal_loss_has_a_gradient_where_the_model_is_certain():
     logits = torch.tensor([-200.0, 200.0, 200.0], requires_grad=True)
     train = TrainSettings(loss="focal", focal_gamma=0.5)
-    summed_loss(logits, torch.tensor([0.0, 1.0, 0.0]), None, train).backward()
+    stay_losses(logits, torch.tensor([0.0, 1.0, 0.0]), None, train).sum().backward()
     assert logits.grad.tolist() == [0, 0, 1]
 
 
