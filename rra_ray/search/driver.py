@@ -10,7 +10,7 @@ from typing import Any
 import ray
 import torch
 
-from rra_ray.cores import allowed_threads
+from rra_ray.cores import allowed_cores, allowed_threads
 from rra_ray.errors import UserError
 from rra_ray.experimental import experiments
 from rra_ray.models.build import is_classical
@@ -97,7 +97,7 @@ class Driver:
         def place() -> Placement:
             return CLASSICAL if classical else place_retraining(cluster.live_nodes(), self._trials)
 
-        where = place()
+        where, cores = place(), 1 if self._request.address else allowed_cores()
         channel = pool.lease(name, where).channel
         queue = RetryQueue([run := Run(variant=name, index=0, seed=job.seed)])
         while queue.active or queue.start():
@@ -105,7 +105,7 @@ class Driver:
             self._show(
                 status := Status(stage, epochs=done, expected_epochs=job.settings.train.max_epochs)
             )
-            command = TrainToEpoch(self._request.study, job, done + 1)
+            command = TrainToEpoch(self._request.study, job, done + 1, cores)
             reply = channel.send.remote(command)
             while not ray.wait([reply], timeout=1)[0]:
                 if (fewer := place()).workers < where.workers:

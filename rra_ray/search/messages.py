@@ -36,6 +36,7 @@ class TrainToEpoch:
     study: Location
     job: Job
     epoch: int
+    cores: int = 1
 
     def run_on(self, worker: "Worker") -> Outcome:
         """Raises what may pass, so that the command is repeated in new processes on every rank."""
@@ -46,7 +47,7 @@ class TrainToEpoch:
         except OSError as error:
             return self._unusable(error)
         try:
-            return worker.reach(self.job, self.epoch)
+            return worker.reach(self.job, self.epoch, self.cores)
         except (StorageError, LostLock) as error:
             return UserError(f"A worker on {socket.gethostname()} stopped. {error}")
         except BaseException as error:  # SystemExit too.

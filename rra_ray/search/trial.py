@@ -10,6 +10,7 @@ from ray import tune
 
 from rra_ray.imports import importing
 from rra_ray.search.environment import use_real_home
+from rra_ray.search.free_cores import FreeCores
 from rra_ray.search.messages import ShardRefs, TrainToEpoch
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ class TrialConfig:
     first_command: TrainToEpoch
     shard: ShardRefs | None = None
     channel: Any = None
+    free_cores: FreeCores | None = None
 
 
 class TrialActor(tune.Trainable):
@@ -35,6 +37,8 @@ class TrialActor(tune.Trainable):
 
     def step(self) -> dict[str, Any]:
         started, command, channel = time.perf_counter(), self._command, self._trial.channel
+        if free_cores := self._trial.free_cores:
+            command = replace(command, cores=free_cores.share())
         outcome = ray.get(channel.send.remote(command)) if channel else command.run_on(self._worker)
         self._command = replace(command, epoch=command.epoch + 1)
         return {"report": (outcome, time.perf_counter() - started)}

@@ -65,13 +65,15 @@ class TuneAdapter(_Unsaved, tune.search.Searcher):
     def suggest(self, trial_id: str) -> Any:
         self._show()
         schedule, pool = self.schedule, self._pool
+        if pool.free_cores:
+            pool.free_cores.divide(len(schedule.active) + len(schedule.waiting))
         if len(schedule.active) >= pool.slots(self._where) or not (run := schedule.start()):
             # A run that breaks off comes back to the queue.
             return None if schedule.active else self.FINISHED
         self.runs[trial_id] = run
         command = TrainToEpoch(schedule.study.path, schedule.job(run), len(run.epochs) + 1)
         if self._where.workers == 1:
-            config = TrialConfig(command, shard=pool.shards.split(1)[0])
+            config = TrialConfig(command, shard=pool.shards.split(1)[0], free_cores=pool.free_cores)
         else:
             config = TrialConfig(command, channel=pool.lease(trial_id, self._where).channel)
         return {"trial": ray.put(config)}

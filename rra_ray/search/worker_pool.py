@@ -4,6 +4,7 @@ import time
 
 from rra_ray.errors import UserError
 from rra_ray.search import cluster
+from rra_ray.search.free_cores import FreeCores
 from rra_ray.search.placement import Placement, trials_at_once
 from rra_ray.search.shards import Shards
 from rra_ray.search.worker_group import WorkerGroup
@@ -16,6 +17,7 @@ _AUTOSCALER_MINUTES = 45
 class WorkerGroupPool:
     def __init__(self, shards: Shards, *, embedded: bool) -> None:
         self.shards, self._embedded = shards, embedded
+        self.free_cores = FreeCores() if embedded else None
         self._count_nodes()
         self._had_room_at = time.monotonic()
         self._idle: list[WorkerGroup] = []

@@ -1,6 +1,7 @@
 """Fitting a classical model to each fold, in one step."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from rra_ray.models.classical.summaries import Summariser
 from rra_ray.training.distributed import DistContext, Shard
 from rra_ray.training.job import Job
 from rra_ray.training.sampling import epoch_rows, positive_weight
+from rra_ray.training.threads import side_by_side, usable_cores
 
 _LOSS_STAYS = 512
 
@@ -37,15 +39,24 @@ class ClassicalLearner:
         self._fitted: dict[int, Classifier] = {}
 
     def train_epoch(self, epoch: int, folds: Sequence[int]) -> list[float]:
-        return [self._fit(fold) for fold in folds]
+        # Some libraries, such as liblinear, draw from one generator for the whole process.
+        safe = getattr(classifier_class(self._job.settings.model.kind), "thread_safe", False)
+        cores, losses = usable_cores() if safe else 1, []
+        for start in range(0, len(folds), cores):
+            # The last few folds divide all the cores among them.
+            together = folds[start : start + cores]
+            losses += side_by_side(partial(self._fit, threads=cores // len(together)), together)
+        return losses
 
-    def _fit(self, fold: int) -> float:
+    def _fit(self, fold: int, threads: int) -> float:
         settings, labels = self._job.settings, self._shard.stay_index.labels
         entropy = (self._job.seed, fold)
         rows = epoch_rows(self._folds[fold].train, labels, settings.train, entropy)
         weight = positive_weight(labels[self._folds[fold].train], settings.train)
         weights = np.where(labels[rows], weight, 1.0)
-        sample = Sample(self._summaries[rows], labels[rows], None if weight == 1 else weights)
+        sample = Sample(
+            self._summaries[rows], labels[rows], None if weight == 1 else weights, threads
+        )
         seed = int(np.random.default_rng(entropy).integers(2**31))
         self._fitted[fold] = classifier_class(settings.model.kind).fit(settings.model, sample, seed)
         # The rows are shuffled, so the first few estimate the loss at a fraction of the cost.

@@ -20,6 +20,7 @@ from rra_ray.training.distributed import DistContext, Shard
 from rra_ray.training.job import EpochResult, Job, TrialFailed
 from rra_ray.training.learner import build_learner, load_predictor
 from rra_ray.training.sampling import logit_shift
+from rra_ray.training.threads import side_by_side
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,11 @@ class Lockstep:
         epoch = self.last.epoch + 1 if self.last else 1
         active = self._training_in(epoch)
         losses = self.learner.train_epoch(epoch, active)
-        folds = {f: self._validate(f, epoch, loss) for f, loss in zip(active, losses, strict=True)}
+        risks = side_by_side(lambda f: self.learner.risks(f, self._folds[f].validation), active)
+        folds = {
+            fold: self._validate(fold, epoch, loss, own)
+            for fold, loss, own in zip(active, losses, risks, strict=True)
+        }
         self.last = EpochResult(
             epoch=epoch,
             score=float(np.mean([best.score for best in self._best.values()])),
@@ -72,9 +77,9 @@ class Lockstep:
             if fold not in self._best or epoch - self._best[fold].epoch <= patience
         ]
 
-    def _validate(self, fold: int, epoch: int, loss: float) -> dict[str, float]:
+    def _validate(self, fold: int, epoch: int, loss: float, own_risks: Array) -> dict[str, float]:
         rows = self._folds[fold].validation
-        risks = self._gather(rows, self.learner.risks(fold, rows))
+        risks = self._gather(rows, own_risks)
         if not np.isfinite(loss + risks.sum()):
             raise TrialFailed(
                 f"Diverged: fold {fold}'s loss or a risk is not a number in epoch {epoch}."

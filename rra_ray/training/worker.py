@@ -17,6 +17,7 @@ from rra_ray.training.faults import stall_seconds
 from rra_ray.training.gpu_check import gpu_fault
 from rra_ray.training.job import Job, Outcome, TrialFailed
 from rra_ray.training.lockstep import Lockstep
+from rra_ray.training.threads import using_cores
 from rra_ray.training.watchdog import watchdog
 
 
@@ -36,7 +37,7 @@ class Worker:
         self._fault = gpu_fault() if dist.device.type == "cuda" else None
         self._run: Lockstep | None = None
 
-    def reach(self, job: Job, epoch: int) -> Outcome:
+    def reach(self, job: Job, epoch: int, cores: int = 1) -> Outcome:
         """Train `job` up to `epoch`, or report the later epoch that its checkpoint has reached.
 
         Asking twice does no harm, so whoever was interrupted simply asks again.
@@ -54,9 +55,16 @@ class Worker:
             with watched(stall_seconds(None)), importing():
                 self._run = Lockstep(job, self._shard(job.schema, job.settings.inputs), self._dist)
         run = self._run
+        # A user's code may keep state or draw global random numbers, and ranks must keep one order.
+        if (
+            job.settings.model.import_paths
+            or self._dist.size > 1
+            or self._dist.device.type != "cpu"
+        ):
+            cores = 1
         try:
             while run.last is None or (run.last.epoch < epoch and not run.last.finished):
-                with watched(stall_seconds(run.last)):
+                with watched(stall_seconds(run.last)), using_cores(cores):
                     run.step()
         except TrialFailed as error:
             self._run = None

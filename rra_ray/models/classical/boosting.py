@@ -13,6 +13,8 @@ from rra_ray.models.classical.classifier import Sample
 
 @dataclass
 class Boosting:
+    thread_safe = True
+
     text: Array
     """Its bytes."""
 

@@ -15,6 +15,8 @@ class Sample:
     labels: Array
     weights: Array | None = None
     """Equal weights are left out, since fitting is faster without any."""
+    threads: int = 1
+    """How many a `thread_safe` classifier may use, if its result does not depend on that."""
 
 
 class Classifier(Protocol):

@@ -19,6 +19,8 @@ _STAYS, _TREES = 1024, 32
 class Forest:
     """The nodes of all trees, numbered in one sequence."""
 
+    thread_safe = True
+
     roots: Array
     children: Array
     """Nodes x 2: where a value above the threshold goes, then any other. A leaf leads to itself."""
@@ -44,7 +46,7 @@ class Forest:
             settings.trees,
             min_samples_leaf=settings.min_leaf,
             max_features=settings.feature_share or "sqrt",
-            n_jobs=torch.get_num_threads(),
+            n_jobs=max(sample.threads, torch.get_num_threads()),
             random_state=seed,
         )
         # A split reads one column at a time.
