@@ -15,7 +15,7 @@ from tests.data import made_up_meds as meds
 from tests.data import made_up_mimic as mimic
 from tests.data.made_up_export import EXAMPLES
 
-GUIDE = (Path(__file__).parents[2] / "docs" / "architecture.md").read_text("utf-8")
+GUIDE = (Path(__file__).parents[2] / "docs" / "contributing.md").read_text("utf-8")
 
 
 def made_up_mimic(folder, version):

@@ -29,8 +29,8 @@ ELSEWHERE = re.compile(r"://|--address|address=")
 """An example that names a bucket or a cluster is never run."""
 ON_A_STUDY = ("evaluate", "explain", "report", "predict")
 NEEDS_A_STUDY = re.compile(rf'^({"|".join(ON_A_STUDY)}) |"runs/|\b(tune|dry_run)\(')
-# The recipes of architecture.md are parts of the package, run by test_sources and test_new_kind.
-PYTHON = [block for block in blocks("python") if block.page != "docs/architecture.md"]
+# The recipes of contributing.md are parts of the package, run by test_sources and test_new_kind.
+PYTHON = [block for block in blocks("python") if block.page != "docs/contributing.md"]
 
 
 def local(examples):

@@ -1,4 +1,4 @@
-"""The recipe of docs/architecture.md, followed to the letter."""
+"""The recipe of docs/contributing.md, followed to the letter."""
 
 import re
 import sys
@@ -13,7 +13,7 @@ from rra_ray.config.kinds import KINDS, Kind
 from rra_ray.config.space import SearchSpace
 from tests.commands.building import build_study
 
-PAGE = Path(__file__).parents[2] / "docs/architecture.md"
+PAGE = Path(__file__).parents[2] / "docs/contributing.md"
 
 
 @pytest.fixture
