@@ -16,8 +16,8 @@ MIN_STAYS = 100
 
 
 def explain_study(
-    study: Study, variant: str | None, against: str | None, stays: int | None
-) -> tuple[Explanation, Positives]:
+    study: Study, variant: str | None, against: str | None, stays: int | None, oscillation: bool
+) -> tuple[Explanation, Positives | None]:
     """Also returns the positive stays of the oscillation analysis, which are patient data."""
     if stays is not None and stays < MIN_STAYS:
         raise UserError(f"stays is {stays}; an explanation needs at least {MIN_STAYS}.")
@@ -29,7 +29,7 @@ def explain_study(
             f"An explanation needs {MIN_CELL} positive and {MIN_CELL} negative development "
             "stays, or it would describe single patients. Prepare a wider cohort."
         )
-    positives = group_positives(validation, table, variants[0], against)
+    positives = group_positives(validation, table, variants[0], against) if oscillation else None
     explanation = Explanation(
         label_name=outcome_words(study),
         selection=selection_stamp(study),
@@ -37,7 +37,7 @@ def explain_study(
             measure_reliance(validation, name, sample_folds(validation, table, name, stays))
             for name in variants
         ],
-        oscillation=measure_oscillation(positives) if positives.channels else None,
+        oscillation=measure_oscillation(positives) if positives else None,
     )
     return explanation, positives
 

@@ -51,7 +51,8 @@ def evaluate(
 )
 @study_argument
 @click.option("--variant", help="The variant to explain.  [default: the winner]")
-@click.option("--against", help="The other variant of the oscillation analysis.")
+@click.option("--oscillation", is_flag=True, help="Add the oscillation analysis of Lin et al.")
+@click.option("--against", help="Add that analysis, with this as its other variant.")
 @click.option("--stays", type=int, help="The most stays to use.  [default: up to 3000]")
 @click.option(
     "--traces",
@@ -62,7 +63,7 @@ def evaluate(
 def explain(study: str, **options: Any) -> None:
     """Show what a model relies on, and add it to the report.
 
-    Attention, permutation importance, ablation and oscillation, on development stays only.
+    Attention, permutation importance and ablation, on development stays only.
     """
     with importing():
         from rra_ray.cli.results_view import show_explanation, working
@@ -80,7 +81,12 @@ def explain(study: str, **options: Any) -> None:
 @study_argument
 @click.option("--sensitivity", type=_SHARE, help="Of one operating point.  [default: 0.85]")
 @click.option("--specificity", type=_SHARE, help="Of the other.  [default: 0.85]")
-def report(study: str, **targets: float | None) -> None:
+@click.option(
+    "--all-files",
+    is_flag=True,
+    help="Also write the supplement's figures and LaTeX tables, and Markdown.",
+)
+def report(study: str, **options: Any) -> None:
     """Write report.html, with its tables and figures as files.
 
     It holds no stay-level data, so it can be shared.
@@ -91,7 +97,7 @@ def report(study: str, **targets: float | None) -> None:
         from rra_ray.commands.report import report as run
 
     with working("Writing the report"):
-        run(study, **given(targets))
+        run(study, **given(options))
     show_report(open_study(study))
 
 

@@ -16,6 +16,7 @@ def explain(
     study: StudyLike,
     *,
     variant: str | None = None,
+    oscillation: bool = False,
     against: str | None = None,
     stays: int | None = None,
     traces: str | Path | None = None,
@@ -24,17 +25,21 @@ def explain(
     """Explain the winner or `variant` on at most `stays` stays, and write the report anew.
 
     `stays` is 3,000 if unset, and fewer for an SMTAFormer on more than 100 channels.
-    `against` is the other model of the oscillation analysis. `traces` names a figure of single
-    patients' readings, which is drawn only then.
+    `oscillation` adds Lin et al.'s analysis, as do `against`, which names its other model, and
+    `traces`, which names a figure of single patients' readings.
     """
     with updating(study, trust_code=trust_code) as update:
         figure = None if traces is None else TRACES.destination(traces)
-        if figure and not update.study.manifest.channels:
-            raise UserError("The dataset has no hourly series to draw; leave out --traces.")
-        explanation, positives = explain_study(update.study, variant, against, stays)
+        oscillation = oscillation or against is not None or traces is not None
+        if oscillation and not update.study.manifest.channels:
+            raise UserError(
+                "The dataset has no hourly series, so nothing oscillates; leave out "
+                "--oscillation, --against and --traces."
+            )
+        explanation, positives = explain_study(update.study, variant, against, stays, oscillation)
         update.check_lock()
         write_atomically(update.study.files.explanation, explanation.model_dump_json())
-        if figure:
+        if figure and positives:
             file_format = figure.name.rpartition(".")[2].lower()
             TRACES.write(figure, draw_traces(positives, explanation.label_name, file_format))
     return explanation

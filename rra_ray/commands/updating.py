@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 from rra_ray.commands.opening import StudyLike, open_study
 from rra_ray.storage import Location
@@ -18,7 +19,7 @@ class Update:
     trust_code: bool
     check_lock: CheckLock
     """To be called between long work and writing its result."""
-    report_options: dict[str, float] = field(default_factory=dict)
+    report_options: dict[str, Any] = field(default_factory=dict)
 
     @cached_property
     def study(self) -> Study:

@@ -1,21 +1,20 @@
 """`report`: from a study to `report.html`, and its tables and figures under `report/`."""
 
-from base64 import b64encode
-from collections.abc import Iterable
-
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from collections.abc import Collection, Iterable
 
 from rra_ray.analysis import verdict
 from rra_ray.errors import UserError
-from rra_ray.reporting import formats
 from rra_ray.reporting.blocks import Block, Chart, Section, Table, Text
 from rra_ray.reporting.canvas import drawing, export
 from rra_ray.reporting.cohort import cohort_blocks
 from rra_ray.reporting.explanation import explanation_blocks
-from rra_ray.reporting.folder import write_folder
+from rra_ray.reporting.files import CAPTIONS, METHODS, caption, captions_file, table_files
+from rra_ray.reporting.folder import Written, write_folder
+from rra_ray.reporting.manuscript import Exhibit, exhibits, with_flow_diagram
 from rra_ray.reporting.material import Material, gather
 from rra_ray.reporting.methods import statements
 from rra_ray.reporting.model import model_blocks
+from rra_ray.reporting.page import render_page
 from rra_ray.reporting.search import search_blocks
 from rra_ray.reporting.subgroups import subgroup_blocks
 from rra_ray.reporting.tripod import tripod_table
@@ -25,11 +24,14 @@ from rra_ray.study.study import Study
 from rra_ray.study.summary import outcome_words
 
 OPERATING_POINT = 0.85
-_TABLE_FORMATS = {"csv": formats.as_csv, "md": formats.as_markdown, "tex": formats.as_latex}
 
 
 def write_report(
-    study: Study, *, sensitivity: float = OPERATING_POINT, specificity: float = OPERATING_POINT
+    study: Study,
+    *,
+    sensitivity: float = OPERATING_POINT,
+    specificity: float = OPERATING_POINT,
+    all_files: bool = False,
 ) -> None:
     """The targets set the two operating points."""
     if not (0 < sensitivity < 1 and 0 < specificity < 1):
@@ -37,26 +39,37 @@ def write_report(
     material = gather(study)
     methods = statements(material)
     sections = _sections(material, methods, sensitivity, specificity)
-    files = _files(sections, outcome_words(study))
-    files["methods.txt"] = f"{' '.join(methods.values())}\n".encode()
-    for name in write_folder(study.files, files):
-        material.warnings.append(
-            f"report/{name} is your own or edited, so it was left as it is and may be out of date. "
-            'The current one is beside it, with ".new" in its name.'
-        )
-    write_atomically(study.files.report_page, _page(material, methods, sections, files))
+    numbered, outcome = exhibits(sections, material), outcome_words(study)
+    figures, images = _figures(study, numbered.values(), all_files)
+    files = table_files(numbered.values(), outcome, all_files) | figures
+    files[METHODS] = f"{' '.join(methods.values())}\n".encode()
+    written = write_folder(study.files, files)
+    primary = material.primary
+    page = render_page(
+        sections,
+        numbered,
+        images,
+        {name: written.beside.get(name, name) for name in files},
+        study=study,
+        size=material.size,
+        provisional=primary.kind == "validation",
+        headline=verdict.headline(primary),
+        details=[verdict.detail(primary), f"{verdict.basis(primary)} {methods['uses']}"],
+        warnings=material.warnings + _edited_files(written),
+    )
+    write_atomically(study.files.report_page, page)
 
 
 def _sections(
     material: Material, methods: dict[str, str], sensitivity: float, specificity: float
 ) -> list[Section]:
     parts: list[tuple[str, str, Iterable[Block]]] = [
-        ("variants", "Variants", variant_blocks(material)),
-        ("further", "Further evidence", further_blocks(material)),
-        ("cohort", "Cohort", cohort_blocks(material)),
+        ("cohort", "Cohort", with_flow_diagram(cohort_blocks(material))),
+        ("variants", "Comparison", variant_blocks(material)),
         ("model", "Final model", model_blocks(material, sensitivity, specificity)),
         ("subgroups", "Subgroups", subgroup_blocks(material)),
         ("explanation", "Explanation", explanation_blocks(material.explanation)),
+        ("further", "Further evidence", further_blocks(material)),
         ("search", "Search", search_blocks(material)),
     ]
     sections = [
@@ -72,38 +85,32 @@ def _sections(
     return [*sections, Section("methods", "Methods", closing)]
 
 
-def _files(sections: list[Section], outcome: str) -> dict[str, bytes]:
-    files = {}
+def _figures(
+    study: Study, numbered: Collection[Exhibit], all_files: bool
+) -> tuple[dict[str, bytes], dict[str, bytes]]:
+    """The files, and the image of every figure for the page."""
+    outcome, stamp = outcome_words(study), "SIMULATED data" * study.manifest.simulated
+    files, images = {}, {}
+    filed = [exhibit for exhibit in numbered if exhibit.main or all_files]
     with drawing():
-        for block in (block for section in sections for block in section.blocks):
-            if isinstance(block, Table):
-                for suffix, render in _TABLE_FORMATS.items():
-                    files[f"tables/{block.name}.{suffix}"] = render(block, outcome).encode()
-            elif isinstance(block, Chart):
-                drawn = export(block.draw(), f"{block.title}. Outcome: {outcome}", ["svg", "pdf"])
-                files |= {f"figures/{block.name}.{suffix}": own for suffix, own in drawn.items()}
-    return files
+        for exhibit in numbered:
+            if isinstance(chart := exhibit.block, Chart):
+                formats = ["svg", "pdf"] if exhibit in filed else ["svg"]
+                drawn = export(chart.draw, formats, caption(chart, outcome), stamp)
+                images[exhibit.stem] = drawn["svg"]
+                if exhibit in filed:
+                    files |= {f"{exhibit.stem}.{suffix}": own for suffix, own in drawn.items()}
+    return files | {CAPTIONS: captions_file(filed, outcome)}, images
 
 
-def _page(
-    material: Material, methods: dict[str, str], sections: list[Section], files: dict[str, bytes]
-) -> str:
-    templates = Environment(
-        loader=PackageLoader("rra_ray.reporting"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    primary = material.primary
-    return templates.get_template("report.html").render(
-        study=material.study,
-        size=material.size,
-        provisional=primary.kind == "validation",
-        headline=verdict.headline(primary),
-        details=[verdict.detail(primary), f"{verdict.basis(primary)} {methods['uses']}"],
-        warnings=material.warnings,
-        sections=sections,
-        kind=lambda block: type(block).__name__,
-        image=lambda chart: b64encode(files[f"figures/{chart.name}.svg"]).decode(),
-    )
+def _edited_files(written: Written) -> list[str]:
+    beside = [
+        f"report/{name} is your own or edited, so it was left as it is and may be out of date. "
+        f"The current one is report/{current}."
+        for name, current in written.beside.items()
+    ]
+    return beside + [
+        f"report/{name} has your edits, so it was kept, but this report did not refresh it and its "
+        "numbers may be out of date."
+        for name in written.outdated
+    ]

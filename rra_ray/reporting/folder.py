@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from hashlib import sha256
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
+from rra_ray.reporting.refreshed import is_marked, refreshed
 from rra_ray.storage import Location, files_under, write_atomically
 from rra_ray.study.layout import Layout
 
@@ -13,11 +15,15 @@ _SUFFIXES = {"table": ("tables", "csv", "md", "tex"), "chart": ("figures", "svg"
 _COPYING_SECONDS = 2
 
 
-def write_folder(layout: Layout, files: Mapping[str, bytes]) -> list[str]:
-    """Replace the last report's files. Returns the names under which the user's own file stands.
+class Written(NamedTuple):
+    beside: dict[str, str]
+    """Where a file of ours went, by the name under which the user's own stands."""
+    outdated: list[str]
+    """LaTeX tables that the user has edited, and that this report does not write."""
 
-    Ours then goes beside it, as NAME.new.SUFFIX.
-    """
+
+def write_folder(layout: Layout, files: Mapping[str, bytes]) -> Written:
+    """Replace the last report's files. Beside a user's file, ours becomes NAME.new.SUFFIX."""
     folder, record = layout.report, layout.report_checksums
     found = {_name(folder, file): file for file in files_under(folder)}
     if record.exists():
@@ -34,7 +40,14 @@ def write_folder(layout: Layout, files: Mapping[str, bytes]) -> list[str]:
         taken = name in found and name not in ours
         return place(".new.".join(name.rsplit(".", 1))) if taken else name
 
-    placed = {place(name): content for name, content in files.items()}
+    theirs = {n: found[n].read_bytes() for n in found.keys() - ours.keys() if n.endswith(".tex")}
+    # These stay the user's, so they get no checksum.
+    shared = {
+        name: merged
+        for name in theirs.keys() & files.keys()
+        if (merged := refreshed(theirs[name], files[name]))
+    }
+    placed = {place(name): content for name, content in files.items() if name not in shared}
     lines = {name: _checksum(name, content) for name, content in placed.items()}
     # Old and new first, so that an interruption disowns neither.
     write_atomically(record, "\n".join([*ours.values(), *lines.values(), ""]))
@@ -43,8 +56,14 @@ def write_folder(layout: Layout, files: Mapping[str, bytes]) -> list[str]:
     for name, content in placed.items():
         if ours.get(name) != lines[name]:
             write_atomically(folder / name, content)
+    for name, content in shared.items():
+        if content != theirs[name]:
+            write_atomically(folder / name, content)
     write_atomically(record, "\n".join([*lines.values(), ""]))
-    return [name for name in files if name not in placed]
+    return Written(
+        {name: place(name) for name in files if name not in placed and name not in shared},
+        sorted(name for name in theirs.keys() - files.keys() if is_marked(theirs[name])),
+    )
 
 
 def _name(folder: Location, file: Location) -> str:
@@ -58,7 +77,7 @@ def _checksum(name: str, content: bytes) -> str:
 def _named_by(page: Location, found: Mapping[str, Location]) -> list[str]:
     """Without checksums, a report's files are those that its page shows, unless saved since."""
     text = page.read_bytes().decode(errors="replace") if page.exists() else ""
-    names = ["methods.txt"] * bool(text)
+    names = ["methods.txt"] * bool(text) + ["tables.docx", "captions.txt"] * ("tables.docx" in text)
     for kind, name in re.findall(r'<figure id="(table|chart)-([^"]+)"', text):
         subfolder, *suffixes = _SUFFIXES[kind]
         names += [f"{subfolder}/{name}.{suffix}" for suffix in suffixes]

@@ -12,7 +12,7 @@ def draw_traces(positives: Positives, outcome: str, file_format: str) -> bytes:
     group = positives.compared[0]
     rows = np.flatnonzero(positives.group_B == group)
     with drawing():
-        figure, axes = panels([channel.name for channel in positives.channels], height=2.8)
+        figure, axes = panels([channel.name for channel in positives.channels], height=1.8)
         for index, (channel, panel) in enumerate(zip(positives.channels, axes, strict=True)):
             most = rows[np.argsort(-positives.fluctuation_BC[rows, index])[:_STAYS_A_CHANNEL]]
             stays = positives.table.take(most).select(["stay_id", channel.name]).to_pylist()
@@ -20,9 +20,9 @@ def draw_traces(positives: Positives, outcome: str, file_format: str) -> bytes:
                 values = np.array(stay[channel.name], float)
                 hours = np.flatnonzero(~np.isnan(values))
                 panel.plot(hours, values[hours], ".-", color=colour, label=stay["stay_id"])
-            panel.set(xlabel="Hour of the window", ylabel=channel.unit)
+            panel.set(xlabel="Hour", ylabel=channel.unit)
             low, high = panel.get_ylim()
             panel.set_ylim(low, high + 0.6 * (high - low))
-            legend(panel, "upper left")
-        footer = f"PATIENT DATA, not to be shared. {group}. Outcome: {outcome}"
-        return export(figure, footer, [file_format])[file_format]
+            legend(panel, "upper left", handlelength=1, borderpad=0)
+        stamp = f"PATIENT DATA, not to be shared. {group}. Outcome: {outcome}"
+        return export(lambda: figure, [file_format], stamp, stamp)[file_format]

@@ -37,8 +37,12 @@ def group_positives(
         compared = f"Flagged by {variant}", f"Missed by {variant}"
         groups = np.where(caught, *compared)
     else:
-        compared = f"Flagged by {variant} alone", "Flagged by both"
-        names = np.array(["Flagged by neither", f"Flagged by {against} alone", *compared])
+        compared = f"Flagged by {variant} but not {against}", f"Flagged by {variant} and {against}"
+        others = (
+            f"Flagged by neither {variant} nor {against}",
+            f"Flagged by {against} but not {variant}",
+        )
+        names = np.array([*others, *compared])
         groups = names[2 * caught + _flagged(validation, against)[rows]]
     schema, positives = validation.study.manifest.columns, table.take(rows)
     values_BTC = encode(positives, schema, InputSettings()).values_BTC

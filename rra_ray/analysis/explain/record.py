@@ -65,7 +65,7 @@ class Explanation(Shown, _Record):
     selection: str
     models: list[Reliance]
     oscillation: Oscillation | None
-    """None for a dataset without series."""
+    """None unless it was asked for."""
 
 
 def read_explanation(study: Study) -> Explanation | None:
