@@ -39,8 +39,8 @@ def write_report(
     material = gather(study)
     methods = statements(material)
     sections = _sections(material, methods, sensitivity, specificity)
-    numbered, outcome = exhibits(sections, material), outcome_words(study)
-    figures, images = _figures(study, numbered.values(), all_files)
+    numbered, outcome = exhibits(sections, material, all_files), outcome_words(study)
+    figures, images = _figures(study, numbered.values())
     files = table_files(numbered.values(), outcome, all_files) | figures
     files[METHODS] = f"{' '.join(methods.values())}\n".encode()
     written = write_folder(study.files, files)
@@ -86,21 +86,20 @@ def _sections(
 
 
 def _figures(
-    study: Study, numbered: Collection[Exhibit], all_files: bool
+    study: Study, numbered: Collection[Exhibit]
 ) -> tuple[dict[str, bytes], dict[str, bytes]]:
     """The files, and the image of every figure for the page."""
     outcome, stamp = outcome_words(study), "SIMULATED data" * study.manifest.simulated
     files, images = {}, {}
-    filed = [exhibit for exhibit in numbered if exhibit.main or all_files]
     with drawing():
         for exhibit in numbered:
             if isinstance(chart := exhibit.block, Chart):
-                formats = ["svg", "pdf"] if exhibit in filed else ["svg"]
+                formats = ["svg", "pdf"] if exhibit.filed else ["svg"]
                 drawn = export(chart.draw, formats, caption(chart, outcome), stamp)
                 images[exhibit.stem] = drawn["svg"]
-                if exhibit in filed:
+                if exhibit.filed:
                     files |= {f"{exhibit.stem}.{suffix}": own for suffix, own in drawn.items()}
-    return files | {CAPTIONS: captions_file(filed, outcome)}, images
+    return files | {CAPTIONS: captions_file(numbered, outcome)}, images
 
 
 def _edited_files(written: Written) -> list[str]:

@@ -17,7 +17,7 @@ def table_files(exhibits: Collection[Exhibit], outcome: str, all_files: bool) ->
         if isinstance(table := exhibit.block, Table):
             tables[exhibit.number] = table
             files[f"{exhibit.stem}.csv"] = as_csv(table, outcome).encode()
-            if exhibit.main or all_files:
+            if exhibit.filed:
                 files[f"{exhibit.stem}.tex"] = as_latex(table, outcome).encode()
             if all_files:
                 files[f"{exhibit.stem}.md"] = as_markdown(table, outcome).encode()
@@ -32,5 +32,5 @@ def captions_file(exhibits: Collection[Exhibit], outcome: str) -> bytes:
     return "\n".join(
         f"{exhibit.stem}.pdf\n{exhibit.number}. {caption(exhibit.block, outcome)}\n"
         for exhibit in sorted(exhibits, key=lambda own: not own.main)
-        if isinstance(exhibit.block, Chart)
+        if exhibit.filed and isinstance(exhibit.block, Chart)
     ).encode()

@@ -6,6 +6,7 @@ from hashlib import sha256
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from rra_ray.reporting.refreshed import is_marked, refreshed
 from rra_ray.storage import Location, files_under, write_atomically
@@ -77,10 +78,13 @@ def _checksum(name: str, content: bytes) -> str:
 def _named_by(page: Location, found: Mapping[str, Location]) -> list[str]:
     """Without checksums, a report's files are those that its page shows, unless saved since."""
     text = page.read_bytes().decode(errors="replace") if page.exists() else ""
-    names = ["methods.txt"] * bool(text) + ["tables.docx", "captions.txt"] * ("tables.docx" in text)
-    for kind, name in re.findall(r'<figure id="(table|chart)-([^"]+)"', text):
-        subfolder, *suffixes = _SUFFIXES[kind]
-        names += [f"{subfolder}/{name}.{suffix}" for suffix in suffixes]
+    names = list(map(unquote, re.findall(r'<a href="report/([^"]+)"', text)))
+    if text and not names:
+        # Up to version 0.2, a page had no links, and each of its blocks had every format.
+        names = ["methods.txt"]
+        for kind, name in re.findall(r'<figure id="(table|chart)-([^"]+)"', text):
+            subfolder, *suffixes = _SUFFIXES[kind]
+            names += [f"{subfolder}/{name}.{suffix}" for suffix in suffixes]
     if not (saved := {name: _saved_at(found[name]) for name in names if name in found}):
         return []
     # The page was written last, but a copy of the study may have taken it first.

@@ -18,6 +18,8 @@ class Exhibit:
     number: str
     """Such as "Table 1", or "Figure S2" in the supplement."""
     main: bool
+    filed: bool
+    """Whether it gets the files that a manuscript takes."""
 
     @property
     def stem(self) -> str:
@@ -31,7 +33,7 @@ def with_flow_diagram(blocks: Iterable[Block]) -> Iterator[Block]:
         yield block
 
 
-def exhibits(sections: list[Section], material: Material) -> dict[str, Exhibit]:
+def exhibits(sections: list[Section], material: Material, all_files: bool) -> dict[str, Exhibit]:
     """By their keys, in the order of the page."""
     blocks = {key(b): b for section in sections for b in section.blocks if not isinstance(b, Text)}
     evidence = material.primary.name
@@ -52,7 +54,8 @@ def exhibits(sections: list[Section], material: Material) -> dict[str, Exhibit]:
     for own, block in blocks.items():
         series = f"{'Table' if isinstance(block, Table) else 'Figure'} {'S' * (own not in main)}"
         counts[series] += 1
-        numbered[own] = Exhibit(block, f"{series}{counts[series]}", own in main)
+        number = f"{series}{counts[series]}"
+        numbered[own] = Exhibit(block, number, own in main, own in main or all_files)
     return numbered
 
 

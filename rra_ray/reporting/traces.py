@@ -3,6 +3,7 @@
 import numpy as np
 
 from rra_ray.analysis.explain.oscillation import Positives
+from rra_ray.config.words import column_words
 from rra_ray.reporting.canvas import COLOURS, drawing, export, legend, panels
 
 _STAYS_A_CHANNEL = 3
@@ -12,7 +13,9 @@ def draw_traces(positives: Positives, outcome: str, file_format: str) -> bytes:
     group = positives.compared[0]
     rows = np.flatnonzero(positives.group_B == group)
     with drawing():
-        figure, axes = panels([channel.name for channel in positives.channels], height=1.8)
+        figure, axes = panels(
+            [column_words(channel.name) for channel in positives.channels], height=1.8
+        )
         for index, (channel, panel) in enumerate(zip(positives.channels, axes, strict=True)):
             most = rows[np.argsort(-positives.fluctuation_BC[rows, index])[:_STAYS_A_CHANNEL]]
             stays = positives.table.take(most).select(["stay_id", channel.name]).to_pylist()

@@ -4,19 +4,18 @@ import subprocess
 import sys
 from xml.etree import ElementTree
 
+import docx
 import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
 import rra_ray
 from rra_ray.reporting.blocks import Table
-from rra_ray.reporting.formats import as_latex
+from rra_ray.reporting.latex import as_latex
 from rra_ray.reporting.search import setting_effects
 from rra_ray.storage import write_atomically
 from tests.commands.building import BLIND, LOGISTIC, build_study
-from tests.reporting import browser
-
-ODD_NAMES = ["=1+1 <script>alert(1)</script>", r"_a|b $\frac$ & 50% {x}", "../模型\x01"]
+from tests.reporting.odd_names import ODD_NAMES
 
 
 def table(study, name):
@@ -36,9 +35,10 @@ def test_the_ablation_table_equals_the_folds_file(finished):
 
 def test_every_file_names_the_outcome_and_none_a_stay_or_a_path(finished):
     files = [finished.path / "report.html", *(finished.path / "report").rglob("*.*")]
-    assert {file.suffix for file in files} >= {".csv", ".md", ".tex", ".svg", ".pdf"}
+    assert {file.suffix for file in files} >= {".csv", ".docx", ".tex", ".svg", ".pdf"}
     for file in (file for file in files if file.suffix != ".pdf"):
-        text = file.read_text()
+        word = file.suffix == ".docx"
+        text = docx.Document(file).element.xml if word else file.read_text()
         assert "SIMULATED" in text, file
         assert "sim0-" not in text
         assert str(finished.path.parent) not in text
@@ -111,15 +111,6 @@ def test_a_tiny_study_of_one_variant_with_codes_and_no_dataset(tmp_path):
     assert "Accuracy" not in table(study, "variants-validation")
 
 
-@pytest.fixture(scope="module")
-def oddly_named(simulated, tmp_path_factory):
-    path = tmp_path_factory.mktemp("odd") / "study"
-    variants = dict.fromkeys(ODD_NAMES, LOGISTIC)
-    study = build_study(path, simulated, name=ODD_NAMES[0], variants=variants)
-    rra_ray.report(study)
-    return study
-
-
 def test_names_stay_text_in_every_format(oddly_named):
     folder = oddly_named.path / "report"
     assert "<script" not in (oddly_named.path / "report.html").read_text()
@@ -169,26 +160,6 @@ def test_a_damaged_record_is_named(finished, tmp_path, name):
     (path / name).write_text("{")
     with pytest.raises(rra_ray.UserError, match=f"{name} is damaged"):
         rra_ray.report(path)
-
-
-@pytest.mark.skipif(not browser.installed(), reason="needs chromium and chromedriver on PATH")
-def test_the_page_alone_fits_a_wide_and_a_narrow_browser(finished, oddly_named, tmp_path):
-    with browser.start() as chromium:
-        for number, study in enumerate([finished, oddly_named]):
-            page = shutil.copy(study.path / "report.html", tmp_path / f"{number}.html")
-            chromium.get(page.as_uri())
-            run = chromium.execute_script
-            for width in (1280, 360):
-                browser.resize(chromium, width, 800)
-                assert run("return document.documentElement.scrollWidth") <= width
-                assert run("return finding.getBoundingClientRect().top") < 300
-            widths = run("return [...document.images].map(image => image.naturalWidth)")
-            assert len(widths) >= 5
-            assert min(widths) > 0
-            assert run("return [...document.links].every(a => document.querySelector(a.hash))")
-            assert run("return performance.getEntriesByType('resource').length") == 0
-            assert run("return document.querySelector('h1').textContent") == study.space.name
-        assert chromium.get_log("browser") == []
 
 
 def test_a_report_keeps_the_users_files_and_says_which_hide_its_own(unscored, undrawn):

@@ -33,16 +33,16 @@ def group_positives(
 ) -> Positives:
     rows = np.flatnonzero(validation.stays.labels)
     caught = _flagged(validation, variant)[rows]
+    shown = validation.study.space.display_names
+    first = shown[variant]
     if against is None:
-        compared = f"Flagged by {variant}", f"Missed by {variant}"
+        compared = f"Flagged by {first}", f"Missed by {first}"
         groups = np.where(caught, *compared)
     else:
-        compared = f"Flagged by {variant} but not {against}", f"Flagged by {variant} and {against}"
-        others = (
-            f"Flagged by neither {variant} nor {against}",
-            f"Flagged by {against} but not {variant}",
-        )
-        names = np.array([*others, *compared])
+        second = shown[against]
+        compared = f"Flagged by {first} but not {second}", f"Flagged by {first} and {second}"
+        neither = f"Flagged by neither {first} nor {second}"
+        names = np.array([neither, f"Flagged by {second} but not {first}", *compared])
         groups = names[2 * caught + _flagged(validation, against)[rows]]
     schema, positives = validation.study.manifest.columns, table.take(rows)
     values_BTC = encode(positives, schema, InputSettings()).values_BTC
