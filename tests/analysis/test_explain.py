@@ -99,8 +99,7 @@ def test_only_a_wide_smtaformer_is_explained_on_fewer_stays(kind, channels, stay
 def test_oscillation_is_analysed_on_request_and_names_both_models(finished, unscored, undrawn):
     assert rra_ray.explain(unscored, variant="logistic", stays=100).oscillation is None
     assert "scillation" not in unscored.files.report_page.read_text()
-    first, second = (finished.space.display_names[name] for name in ("logistic", "blind"))
     assert read_explanation(finished).oscillation.groups == (
-        f"Flagged by {first} but not {second}",
-        f"Flagged by {first} and {second}",
+        "Flagged by logistic but not blind",
+        "Flagged by logistic and blind",
     )

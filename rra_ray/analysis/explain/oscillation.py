@@ -33,16 +33,13 @@ def group_positives(
 ) -> Positives:
     rows = np.flatnonzero(validation.stays.labels)
     caught = _flagged(validation, variant)[rows]
-    shown = validation.study.space.display_names
-    first = shown[variant]
     if against is None:
-        compared = f"Flagged by {first}", f"Missed by {first}"
+        compared = f"Flagged by {variant}", f"Missed by {variant}"
         groups = np.where(caught, *compared)
     else:
-        second = shown[against]
-        compared = f"Flagged by {first} but not {second}", f"Flagged by {first} and {second}"
-        neither = f"Flagged by neither {first} nor {second}"
-        names = np.array([neither, f"Flagged by {second} but not {first}", *compared])
+        compared = f"Flagged by {variant} but not {against}", f"Flagged by {variant} and {against}"
+        neither = f"Flagged by neither {variant} nor {against}"
+        names = np.array([neither, f"Flagged by {against} but not {variant}", *compared])
         groups = names[2 * caught + _flagged(validation, against)[rows]]
     schema, positives = validation.study.manifest.columns, table.take(rows)
     values_BTC = encode(positives, schema, InputSettings()).values_BTC
