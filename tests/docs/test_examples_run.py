@@ -13,7 +13,9 @@ from click.testing import CliRunner
 import rra_ray
 from rra_ray.cli import main
 from rra_ray.config.space_file import load_space
+from rra_ray.search.driver_process import run_driver
 from rra_ray.search.preflight import check_models
+from tests.commands.building import train_study
 from tests.docs.examples import ROOT, blocks, commands_in, parse, spans
 from tests.notebook import new_kernel
 
@@ -28,7 +30,7 @@ RUNS_HERE = re.compile(
 ELSEWHERE = re.compile(r"://|--address|address=")
 """An example that names a bucket or a cluster is never run."""
 ON_A_STUDY = ("evaluate", "explain", "report", "predict")
-NEEDS_A_STUDY = re.compile(rf'^({"|".join(ON_A_STUDY)}) |"runs/|\b(tune|dry_run)\(')
+NEEDS_A_STUDY = re.compile(r'"runs/|\b(tune|dry_run)\(')
 # The recipes of contributing.md are parts of the package, run by test_sources and test_new_kind.
 PYTHON = [block for block in blocks("python") if block.page != "docs/contributing.md"]
 
@@ -46,6 +48,13 @@ def distinct_commands():
             command = words[:2] if words[0] == "prepare" else words[:1]
             found.setdefault((*command, *(w for w in words if w.startswith("--"))), example)
     return list(found.values())
+
+
+def search_here(request, *others):
+    """Without Ray, which the tutorial's test starts."""
+    if request.dry_run:
+        return run_driver(request, *others)
+    return train_study(rra_ray.Study(request.study, trust_code=True), request.dataset)
 
 
 def run(*words):
@@ -66,7 +75,9 @@ def manual(tmp_path_factory):
     shown = local(commands_in(blocks("sh")))
     searches = [command for command in shown if re.match(r"tune \S*fusion.*--data", command.text)]
     budget = [f"--set={key}={value}" for key, value in TINY.items()]
-    with chdir(ROOT):
+    with chdir(ROOT), pytest.MonkeyPatch.context() as patch:
+        patch.setattr("rra_ray.commands.tune.run_driver", search_here)
+        patch.setattr("rra_ray.reporting.build.export", lambda *_: {"svg": b""})
         # The last of two values wins.
         run(*shlex.split(searches[0].text), *budget, "--data", data.path, "--out", folder / "study")
     return SimpleNamespace(study=folder / "study", data=data.path, other=other.path)
@@ -76,14 +87,10 @@ def manual(tmp_path_factory):
 def scratch_folder(tmp_path, monkeypatch, undrawn):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("rra_ray.commands.tune.run_driver", search_here)
 
 
-def marked(example):
-    """The study of the `manual` fixture is made by a search."""
-    return pytest.param(example, marks=[pytest.mark.ray] * bool(NEEDS_A_STUDY.search(example.text)))
-
-
-@pytest.mark.parametrize("example", list(map(marked, distinct_commands())), ids=str)
+@pytest.mark.parametrize("example", distinct_commands(), ids=str)
 def test_a_command_runs(example, request):
     command, given = parse(example)
     stand_ins = {}
@@ -113,7 +120,7 @@ def on_the_manuals_study(code, manual, monkeypatch):
     return code.replace('"new-stays"', repr(str(manual.other)))
 
 
-@pytest.mark.parametrize("block", list(map(marked, local(PYTHON))), ids=str)
+@pytest.mark.parametrize("block", local(PYTHON), ids=str)
 def test_a_python_block_runs(block, request, monkeypatch):
     code, prepare = block.text, rra_ray.prepare
 
