@@ -15,7 +15,7 @@ from rra_ray.data.folds import FoldPlan, StayIndex
 from rra_ray.training.job import Job, RunFolder
 from rra_ray.training.worker import lone_worker
 
-STAYS = {"smtaformer": 1000, "tandem": 2000, "lstm": 2000, "random_forest": 2000, "lightgbm": 2000}
+STAYS = {"smtaformer": 400, "tandem": 2000, "lstm": 2000, "random_forest": 1000, "lightgbm": 1000}
 
 
 def epochs(dataset, kind, cores, results):

@@ -18,12 +18,12 @@ from rra_ray import Study
 from tests.search.command import NANO, Command, titled
 
 
-def watch(space, *options, settings=(), every=1.0):
+def watch(space, *options, settings=(), every=1.0, prefix=()):
     """Runs a search; returns it, its wall time, and samples of memory in GB."""
     out = scratch() / "study"
     options += tuple(word for setting in settings for word in ("--set", setting))
     started, samples = time.perf_counter(), []
-    command = Command("tune", space, "--out", out, "--address", "local", *options)
+    command = Command("tune", space, "--out", out, "--address", "local", *options, prefix=prefix)
     while command.running:
         with suppress(psutil.Error):
             processes = command.processes()
@@ -99,12 +99,13 @@ def scaling():
     settings = ["search={}", "asha=null", "train.max_epochs=6", "folds=3", "demo.stays=800"]
     settings += [f"variants.{name}=null" for name in ("concat", "cgrn", "cgrn_sa")]
 
-    def epoch_seconds(*more, workers=1):
-        options = ("--workers-per-trial", workers)
-        study, _, _ = watch("fusion", *options, settings=[*settings, *more], every=30)
+    def epoch_seconds(*more, workers=1, prefix=()):
+        options, own = ("--workers-per-trial", workers), [*settings, *more]
+        study, _, _ = watch("fusion", *options, settings=own, every=30, prefix=prefix)
         return statistics.median(e.seconds for run in study.runs.values() for e in run.epochs[1:])
 
-    alone = epoch_seconds("variants.saf=null")
+    # On one core, or a lone trial would take the other for its folds.
+    alone = epoch_seconds("variants.saf=null", prefix=("taskset", "-c", "0"))
     print(f"Two trials at once: {2 * alone / epoch_seconds():.2f}x one")
     print(f"Two DDP workers: {alone / epoch_seconds('variants.saf=null', workers=2):.2f}x one")
 
