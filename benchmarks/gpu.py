@@ -1,61 +1,113 @@
-"""Five folds' epoch on one GPU with 10,000 simulated stays, beside plain PyTorch.
+"""One model's training step on a GPU with 10,000 simulated stays, beside plain and stacked PyTorch.
 
-python -m benchmarks.gpu
+python -m benchmarks.gpu [--model YAML] [--trials 1 4] [--device cpu --stays 2000 --no-peers]
+
+Each trial has five folds. A row is the median of three timings of a few epochs, after a warm-up,
+divided by the steps that all its models took. The peers implement only SMTAFormer.
 """
 
+import argparse
+import gc
 import itertools
-import os
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
 
 import torch
-from torch import distributed
+import yaml
 
-from benchmarks.harness import Setup, side_by_side, simulate
+from benchmarks.harness import Setup, scratch, side_by_side, simulate
 from benchmarks.plain import PlainSMTAFormer, train_epoch
-from rra_ray.training.graphed import GraphedLearner
+from benchmarks.plain_stacked import StackedPeer
+from rra_ray.training.job import RunFolder
+from rra_ray.training.learner import build_learner
 from rra_ray.training.lockstep import Lockstep
+from rra_ray.training.stacking.trainer import StackTrainer
+
+EPOCHS = 3
+"""In each timing of rra-ray, so that scoring has a next epoch to overlap with."""
 
 
-def plain(setup, compiled):
-    folds = []
+def plain(setup, backend):
+    folds, device = [], setup.dist.device.type
     for fold in setup.folds:
-        model = PlainSMTAFormer(setup.settings.model, setup.layout).cuda()
-        optimizer = torch.optim.Adam(model.parameters(), fused=compiled or None)
-        if compiled:
+        model = PlainSMTAFormer(setup.settings.model, setup.layout).to(device)
+        optimizer = torch.optim.Adam(model.parameters(), fused=bool(backend) or None)
+        if backend:
             # Given the strided series, Inductor in torch 2.11 builds a kernel that crashes.
-            model.logits = torch.compile(model.logits, mode="reduce-overhead", dynamic=False)
+            mode = "reduce-overhead" if device == "cuda" else None
+            model.logits = torch.compile(model.logits, backend=backend, mode=mode, dynamic=False)
         folds.append((model, optimizer, setup.loader(fold)))
-    return lambda: [train_epoch(*fold, "cuda") for fold in folds]
+    return lambda: [train_epoch(*fold, device) for fold in folds]
 
 
-def graphed_ddp(setup):
-    """One NCCL rank, which pads, sums and updates as each of several would."""
-    os.environ.update(NCCL_SOCKET_IFNAME="lo", NCCL_RAS_ENABLE="0")
-    distributed.init_process_group("nccl", store=distributed.HashStore(), rank=0, world_size=1)
-    learner = GraphedLearner(setup.job, setup.folds, setup.shard, setup.dist)
+def trial(setup, job, trainer, whole):
+    """Its next epoch; if `whole`, with scoring and the checkpoint."""
+    if whole:
+        return Lockstep(job, setup.shard, setup.dist, trainer).step
+    learner = build_learner(job, setup.folds, setup.shard, setup.dist, trainer)
     epochs = itertools.count(1)
-    return lambda: learner.train_epoch(next(epochs), range(5))
+    return lambda: learner.train_epoch(next(epochs), range(len(setup.folds)))
 
 
-def main():
-    setup = Setup(simulate(10_000), device="cuda", train={"patience": 100})
-    print(f"{torch.cuda.get_device_name()}, torch {torch.__version__}")
+def ours(setup, trials, *, stacked, whole):
+    """Seconds for an epoch of one trial."""
+    on_gpu = setup.dist.device.type == "cuda"
+    trainer = StackTrainer(ahead=on_gpu) if stacked else None
+    jobs = [replace(setup.job, seed=seed, folder=RunFolder(scratch())) for seed in range(trials)]
+    epochs = [trial(setup, job, trainer, whole) for job in jobs]
 
-    def measure(name, work, warm_up, ours=None):
-        seconds = side_by_side({name: work}, warm_up=warm_up)[name]
-        print(f"{name:28} {seconds:7.3f} s {seconds / (ours or seconds):6.1f}x", flush=True)
-        return seconds
+    def train(epoch):
+        torch.set_flush_denormal(True)
+        for _ in range(EPOCHS):
+            epoch()
+
+    with ThreadPoolExecutor(trials) as threads:
+        # Synchronising would wait for the epoch that trains ahead, and so hide a part of the next.
+        work = {"ours": lambda: list(threads.map(train, epochs))}
+        seconds = side_by_side(work, synchronize=not stacked)["ours"]
+    for job in jobs if trainer else ():
+        trainer.leave(job)
+    return seconds / EPOCHS / trials
+
+
+def main(options):
+    torch.set_flush_denormal(True)
+    train = {"patience": 100, "batch_size": options.batch_size}
+    setup = Setup(simulate(options.stays), device=options.device, model=options.model, train=train)
+    name = torch.cuda.get_device_name() if options.device == "cuda" else "CPU"
+    print(f"{name}, torch {torch.__version__}\n{'':62} epoch, s   step, µs")
+    steps = sum(-(-len(fold.train) // options.batch_size) for fold in setup.folds)
+
+    def show(name, seconds):
+        print(f"{name:62} {seconds:8.3f} {1e6 * seconds / steps:10.0f}", flush=True)
+        # A CUDA graph freed later would take cuBLAS's workspace from the next one.
+        gc.collect()
 
     # One after another: torch.compile frees cuBLAS workspaces that other CUDA graphs still use.
-    learner, epochs = setup.learner(), itertools.count(1)
-    ours = measure("rra-ray", lambda: learner.train_epoch(next(epochs), range(5)), 2)
-    whole_epoch = Lockstep(setup.job, setup.shard, setup.dist).step
-    measure("with scoring and checkpoint", whole_epoch, 2, ours)
-    ddp_epoch = graphed_ddp(setup)
-    measure("DDP with graphs, one rank", ddp_epoch, 2, ours)
-    distributed.destroy_process_group()
-    measure("eager PyTorch", plain(setup, compiled=False), 1, ours)
-    measure("torch.compile", plain(setup, compiled=True), 2, ours)
+    for whole, words in ((False, ""), (True, ", with scoring and checkpoint")):
+        time = partial(ours, setup, whole=whole)
+        show(f"rra-ray{words}", time(1, stacked=False))
+        for trials in options.trials:
+            show(f"rra-ray, {5 * trials} models stacked{words}", time(trials, stacked=True))
+    if options.no_peers:
+        return
+    show("eager PyTorch", side_by_side({"": plain(setup, None)})[""])
+    for backend, trials in itertools.product((None, options.backend), options.trials):
+        peer = StackedPeer(setup, trials, backend)
+        seconds = side_by_side({"": peer.train_epoch})[""] * steps / peer.model_steps
+        del peer
+        show(f"torch.func, {5 * trials} models stacked{', compiled' * bool(backend)}", seconds)
+    show("torch.compile", side_by_side({"": plain(setup, options.backend)}, warm_up=2)[""])
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda")
+    parser.add_argument("--stays", type=int, default=10_000)
+    parser.add_argument("--model", type=yaml.safe_load, default={}, help="such as '{width: 48}'")
+    parser.add_argument("--batch-size", type=int, default=32)
+    parser.add_argument("--trials", type=int, nargs="+", default=[1, 4], help="stacked together")
+    parser.add_argument("--backend", default="inductor", help="of torch.compile")
+    parser.add_argument("--no-peers", action="store_true")
+    main(parser.parse_args())

@@ -60,14 +60,14 @@ class Setup:
         )
 
 
-def side_by_side(contenders, repeats=3, warm_up=1):
+def side_by_side(contenders, repeats=3, warm_up=1, *, synchronize=True):
     """Median seconds of each named function, taking turns so that drift hits all alike."""
     seconds = {name: [] for name in contenders}
     for _ in range(warm_up + repeats):
         for name, work in contenders.items():
             started = time.perf_counter()
             work()
-            if torch.cuda.is_initialized():
+            if synchronize and torch.cuda.is_initialized():
                 torch.cuda.synchronize()
             seconds[name].append(time.perf_counter() - started)
     return {name: statistics.median(own[warm_up:]) for name, own in seconds.items()}

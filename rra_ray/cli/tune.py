@@ -45,6 +45,12 @@ def _complete_space(context: click.Context, _: click.Parameter, start: str) -> l
     help="One-worker trials that share a GPU.  [default: 2]",
 )
 @click.option(
+    "--stacked-trials",
+    type=int,
+    metavar="N",
+    help="Train N trials on each GPU or core with stacked weights. Has not yet run on a GPU.",
+)
+@click.option(
     "--address",
     help="A Ray cluster's HOST:PORT, or local.  [default: yours on this machine, else local]",
 )

@@ -30,6 +30,8 @@ from rra_ray.study.run import Run
 from rra_ray.study.study import Study, StudyFile
 
 TRIALS_PER_GPU = 2
+_MOST_STACKED = 32
+"""Each trial may need a CUDA stream to itself, and torch has so many."""
 
 
 class Options(TypedDict, total=False):
@@ -39,6 +41,7 @@ class Options(TypedDict, total=False):
     overrides: Mapping[str, Any] | None
     workers_per_trial: int
     trials_per_gpu: int
+    stacked_trials: int
     address: str | None
     progress: Callable[[Status], None] | None
     trust_code: bool
@@ -54,6 +57,12 @@ def checked_request(
     trials_per_gpu = options.get("trials_per_gpu", TRIALS_PER_GPU)
     if min(workers, trials_per_gpu) < 1:
         raise UserError("workers_per_trial and trials_per_gpu must be at least 1.")
+    if not 0 <= (stacked := options.get("stacked_trials", 0)) <= _MOST_STACKED:
+        raise UserError(f"--stacked-trials is {stacked}; give 1 to {_MOST_STACKED}, or 0 for none.")
+    if stacked and workers > 1:
+        raise UserError(
+            "Stacked trials have one worker: drop --stacked-trials or --workers-per-trial."
+        )
     out, overrides = options.get("out"), options.get("overrides")
     trusted = options.get("trust_code", False) or (isinstance(space, Study) and space.trust_code)
     dataset = None if data is None or data == "" else open_dataset(data)
@@ -86,6 +95,7 @@ def checked_request(
             address=resolve_address(options.get("address")),
             workers_per_trial=workers,
             trials_per_gpu=trials_per_gpu,
+            stacked_trials=stacked,
             import_folders=folders,
             trust_code=trusted,
         )

@@ -37,7 +37,7 @@ class StaticColumns(nn.Module):
 def code_indicators(codes_BK: Tensor, vocabulary: int) -> Tensor:
     """B x vocabulary, 1 where the stay has the code."""
     indicators = torch.zeros(len(codes_BK), 1 + vocabulary, device=codes_BK.device)
-    return indicators.scatter_(1, codes_BK.long(), 1.0)[:, 1:]
+    return indicators.scatter(1, codes_BK.long(), 1.0)[:, 1:]
 
 
 def load_code_vectors(

@@ -32,6 +32,7 @@ from rra_ray.study.run_store import RunStore
 from rra_ray.study.schedule import RetryQueue, Schedule
 from rra_ray.study.study import Study
 from rra_ray.training.job import Job
+from rra_ray.training.stacking.shapes import is_stackable
 
 _SHOW_SECONDS = 0.25
 _CALIBRATING = Status("Calibrating the final model")
@@ -50,7 +51,9 @@ class Driver:
         else:
             check_gpus(request.space)
         self._nodes = cluster.nodes() if request.address else [cluster.this_machine()]
-        self._trials = place_trials(self._nodes, request.workers_per_trial, request.trials_per_gpu)
+        self._trials = place_trials(
+            self._nodes, request.workers_per_trial, request.trials_per_gpu, _stacked(request)
+        )
 
     def run(self) -> Preview | None:
         if self._request.dry_run:
@@ -124,6 +127,14 @@ class Driver:
             raise UserError(f"{stage} failed. {run.error}")
         self._show(_CALIBRATING)
         return where.workers
+
+
+def _stacked(request: Request) -> int:
+    """One network that cannot be stacked leaves every trial a process of its own."""
+    models = (settings.model for _, settings in request.space.extremes())
+    if request.stacked_trials > 1 and all(is_classical(m) or is_stackable(m) for m in models):
+        return request.stacked_trials
+    return min(1, request.stacked_trials)
 
 
 def _draw(study: Study, run: Run) -> dict[str, Any]:

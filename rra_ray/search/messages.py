@@ -19,7 +19,11 @@ from rra_ray.training.faults import WorkerFault, describe_error
 from rra_ray.training.job import Job, Outcome
 
 if TYPE_CHECKING:
+    from rra_ray.training.shared_worker import SharedWorker
     from rra_ray.training.worker import Worker
+
+_FOUND: set[Location] = set()
+"""The studies that this process has seen. In a bucket, looking again would cost a request."""
 
 
 @dataclass(frozen=True)
@@ -38,14 +42,15 @@ class TrainToEpoch:
     epoch: int
     cores: int = 1
 
-    def run_on(self, worker: "Worker") -> Outcome:
+    def run_on(self, worker: "Worker | SharedWorker") -> Outcome:
         """Raises what may pass, so that the command is repeated in new processes on every rank."""
         # On a disk that is not shared, writing would succeed and nobody would see the result.
         try:
-            if not Layout(self.study).study_file.exists():
+            if self.study not in _FOUND and not Layout(self.study).study_file.exists():
                 return self._unusable("it is not there; use a bucket or a disk that all share")
         except OSError as error:
             return self._unusable(error)
+        _FOUND.add(self.study)
         try:
             return worker.reach(self.job, self.epoch, self.cores)
         except (StorageError, LostLock) as error:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rra_ray.errors import UserError
 
@@ -19,13 +19,19 @@ class Placement:
     """For each trial."""
     gpu_share: float
     """Of one GPU, for each worker; 0 on CPUs. A worker also takes one CPU."""
+    stacked: int = 0
+    """How many trials a worker trains with stacked weights. With 1, just that one's folds."""
+
+    @property
+    def in_trial_actor(self) -> bool:
+        return self.workers == 1 and self.stacked <= 1
 
     @property
     def resources(self) -> dict[str, float]:
         return {"CPU": 1, "GPU": self.gpu_share} if self.gpu_share else {"CPU": 1}
 
     def slots(self, nodes: Sequence[Node]) -> int:
-        """How many trials fit at once."""
+        """How many trials fit at once, counting those that share a worker as one."""
         per_gpu = round(1 / self.gpu_share) if self.gpu_share else None
         room = (min(n.cpus, n.gpus * per_gpu) if per_gpu else n.cpus for n in nodes)
         return sum(map(math.floor, room)) // self.workers
@@ -35,17 +41,21 @@ class Placement:
         if 0 < self.gpu_share < 1:
             unit = f"1/{round(1 / self.gpu_share)} of a GPU"
         each = unit if self.workers == 1 else f"{self.workers} DDP workers with {unit} each"
+        if self.stacked > 1:
+            return f"{self.slots(nodes) * self.stacked} at a time, {self.stacked} stacked on {each}"
         return f"{self.slots(nodes)} at a time, on {each}"
 
 
 CLASSICAL = Placement(workers=1, gpu_share=0)
 
 
-def place_trials(nodes: Sequence[Node], workers: int, trials_per_gpu: int) -> Placement:
+def place_trials(
+    nodes: Sequence[Node], workers: int, trials_per_gpu: int, stacked: int = 0
+) -> Placement:
     """GPUs are used if any node has one. NCCL refuses two ranks on one GPU, so DDP shares none."""
     on_gpus = any(node.gpus for node in nodes)
-    share = 1 if workers > 1 else _share(trials_per_gpu)
-    placement = Placement(workers, share if on_gpus else 0)
+    share = 1 if workers > 1 or stacked > 1 else _share(trials_per_gpu)
+    placement = Placement(workers, share if on_gpus else 0, stacked)
     if not placement.slots(nodes):
         room = Placement(1, placement.gpu_share).slots(nodes)
         raise UserError(
@@ -66,7 +76,7 @@ def spread(placement: Placement, nodes: Sequence[Node], runs: int) -> Placement:
         runs // sum(node.gpus for node in gpu_nodes),
         *(node.cpus // node.gpus for node in gpu_nodes),
     )
-    return Placement(placement.workers, _share(max(1, per_gpu)))
+    return replace(placement, gpu_share=_share(max(1, per_gpu)))
 
 
 def trials_at_once(placement: Placement, live: Sequence[Node], possible: Sequence[Node]) -> int:

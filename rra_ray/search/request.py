@@ -22,6 +22,7 @@ class Request:
     trials_per_gpu: int
     import_folders: tuple[str, ...]
     """Where the user's own models are looked for."""
+    stacked_trials: int = 0
     trust_code: bool = False
     dry_run: bool = False
     recorded: Mapping[str, Run] = field(default_factory=dict)

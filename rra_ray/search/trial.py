@@ -1,4 +1,4 @@
-"""The Tune trial. It trains in its own actor, or passes each epoch on to a worker group."""
+"""The Tune trial. It trains in its own actor, or passes each epoch on to workers."""
 
 import time
 from dataclasses import dataclass, replace
@@ -23,6 +23,7 @@ class TrialConfig:
     shard: ShardRefs | None = None
     channel: Any = None
     free_cores: FreeCores | None = None
+    stacked: bool = False
 
 
 class TrialActor(tune.Trainable):
@@ -49,4 +50,6 @@ class TrialActor(tune.Trainable):
         with importing():
             from rra_ray.training.worker import lone_worker
 
-        return lone_worker(*self._trial.shard.fetch(), gpu=bool(ray.get_gpu_ids()))
+        return lone_worker(
+            *self._trial.shard.fetch(), gpu=bool(ray.get_gpu_ids()), stacked=self._trial.stacked
+        )

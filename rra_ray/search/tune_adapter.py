@@ -38,8 +38,8 @@ class TuneAdapter(_Unsaved, tune.search.Searcher):
 
     def fit(self) -> None:
         self._pool.make_room(self._where)
-        # A trial that only passes commands to a worker group needs no CPU.
-        bundle = self._where.resources if self._where.workers == 1 else NO_RESERVATION
+        # A trial that only passes commands on needs no CPU.
+        bundle = self._where.resources if self._where.in_trial_actor else NO_RESERVATION
         tuner = tune.Tuner(
             tune.with_resources(TrialActor, tune.PlacementGroupFactory([bundle])),
             tune_config=tune.TuneConfig(
@@ -72,14 +72,22 @@ class TuneAdapter(_Unsaved, tune.search.Searcher):
             return None if schedule.active else self.FINISHED
         self.runs[trial_id] = run
         command = TrainToEpoch(schedule.study.path, schedule.job(run), len(run.epochs) + 1)
-        if self._where.workers == 1:
-            config = TrialConfig(command, shard=pool.shards.split(1)[0], free_cores=pool.free_cores)
+        if self._where.in_trial_actor:
+            shard, stacked = pool.shards.split(1)[0], bool(self._where.stacked)
+            config = TrialConfig(command, shard, free_cores=pool.free_cores, stacked=stacked)
         else:
-            config = TrialConfig(command, channel=pool.lease(trial_id, self._where).channel)
+            config = TrialConfig(
+                command, channel=pool.channel(trial_id, self._where, command.job.folder)
+            )
         return {"trial": ray.put(config)}
 
+    def on_trial_result(self, trial_id: str, result: dict[str, Any]) -> None:
+        if self._pool.stacked:
+            self._pool.stacked.progressed(trial_id)
+
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
-        self._pool.release(trial_id, keep=bool(self.schedule.waiting) or not self.schedule.active)
+        keep = bool(self.schedule.waiting) or not self.schedule.active
+        self._pool.release(trial_id, keep=keep, failed=error)
 
 
 class _Scheduler(_Unsaved, FIFOScheduler):

@@ -10,8 +10,8 @@ from rra_ray.training.job import EpochResult
 
 _MEMORY_REMEDY = (
     "Give it more memory, or run fewer trials at once: put `taskset -c CORE` before the command, "
-    "or on GPUs add `--trials-per-gpu 1`. Or start another study, with a smaller "
-    "train.batch_size or model."
+    "or on GPUs add `--trials-per-gpu 1`, and lower any `--stacked-trials`. Or start another "
+    "study, with a smaller train.batch_size or model."
 )
 # How Ray, and gloo on the other ranks, speak of a process that has gone.
 _DEATH = re.compile(r"ActorDiedError|actor died|health check failed|low on memory| by peer")

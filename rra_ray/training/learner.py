@@ -21,6 +21,8 @@ from rra_ray.training.job import Job
 from rra_ray.training.layers import needs_whole_batches
 from rra_ray.training.network import NetworkLearner, NetworkPredictor, seed_torch
 from rra_ray.training.replicated import ReplicatedLearner
+from rra_ray.training.stacking.learner import StackedLearner
+from rra_ray.training.stacking.trainer import StackTrainer
 
 Predictor = Callable[[Features[Array]], Array]
 
@@ -49,7 +51,15 @@ class Learner(Protocol):
     def restore(self, fold: int, state: Any) -> None: ...
 
 
-def build_learner(job: Job, folds: Sequence[Fold], shard: Shard, dist: DistContext) -> Learner:
+def build_learner(
+    job: Job,
+    folds: Sequence[Fold],
+    shard: Shard,
+    dist: DistContext,
+    trainer: StackTrainer | None = None,
+) -> Learner:
+    if trainer:
+        return StackedLearner(job, folds, shard, dist, trainer)
     if is_classical(job.settings.model):
         return ClassicalLearner(job, folds, shard, dist)
     if job.settings.model.import_paths:

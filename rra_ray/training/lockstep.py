@@ -17,9 +17,11 @@ from rra_ray.parquet import parquet_bytes
 from rra_ray.stats.metrics import log_losses, metrics
 from rra_ray.storage import write_atomically
 from rra_ray.training.distributed import DistContext, Shard
+from rra_ray.training.exclusive import EXCLUSIVE
 from rra_ray.training.job import EpochResult, Job, TrialFailed
 from rra_ray.training.learner import build_learner, load_predictor
 from rra_ray.training.sampling import logit_shift
+from rra_ray.training.stacking.trainer import StackTrainer
 from rra_ray.training.threads import side_by_side
 
 
@@ -36,10 +38,12 @@ class _Best:
 class Lockstep:
     """Every rank makes the same calls. It starts from the job's checkpoint, if any."""
 
-    def __init__(self, job: Job, shard: Shard, dist: DistContext) -> None:
+    def __init__(
+        self, job: Job, shard: Shard, dist: DistContext, trainer: StackTrainer | None = None
+    ) -> None:
         self.job, self._shard, self._dist = job, shard, dist
         self._folds = job.training_folds(shard.stay_index)
-        self.learner = build_learner(job, self._folds, shard, dist)
+        self.learner = build_learner(job, self._folds, shard, dist, trainer)
         self._best: dict[int, _Best] = {}
         self.last: EpochResult | None = None
         if job.folder.checkpoint.exists():
@@ -125,9 +129,11 @@ class Lockstep:
 
     def _score(self, weights: bytes, rows: Array) -> Array:
         job, shard = self.job, self._shard
-        predictor = load_predictor(job.settings, job.schema, weights, str(self._dist.device))
         features = shard.features.take(shard.places(rows)).map(lambda part: part.cpu().numpy())
-        return self._gather(rows, predictor(features))
+        with EXCLUSIVE:
+            predictor = load_predictor(job.settings, job.schema, weights, str(self._dist.device))
+            risks = predictor(features)
+        return self._gather(rows, risks)
 
     def _parquet(self, folds: list[tuple[Array, Array]]) -> bytes:
         rows, risks = zip(*folds, strict=True)

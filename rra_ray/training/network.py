@@ -140,7 +140,7 @@ class NetworkLearner:
 
     def _steps(self, fold: int, epoch: int, batches: Sequence[Batch]) -> Iterator[None]:
         network, runner = self.networks[fold], self._runners[fold]
-        seed = _seed(self._job.seed, epoch, self._dist.rank + 1, fold + 1)
+        seed = self._dropout_seed(fold, epoch)
         # A user's code may rewind the global generator, as activation checkpointing does.
         generator = None if network.model.own_code else torch.Generator().manual_seed(seed)
         for place, batch in enumerate(batches):
@@ -150,6 +150,9 @@ class NetworkLearner:
             yield
         with runner.stream():
             network.finish_step()
+
+    def _dropout_seed(self, fold: int, epoch: int) -> int:
+        return _seed(self._job.seed, epoch, self._dist.rank + 1, fold + 1)
 
     def _schedule(self, fold: int, step: int, epoch_steps: int) -> None:
         if (train := self._job.settings.train).scheduled:

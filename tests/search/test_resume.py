@@ -95,6 +95,8 @@ def test_tpe_seeds_and_outer_folds_through_the_python_api(simulated, tmp_path):
     ("options", "message"),
     [
         ({"workers_per_trial": 4096}, "--workers-per-trial is 4096"),
+        ({"stacked_trials": 33}, "--stacked-trials is 33"),
+        ({"stacked_trials": 2, "workers_per_trial": 2}, "Stacked trials have one worker"),
         ({"overrides": {"folds": 100}}, "too small for folds: 100"),
         ({"overrides": {"inputs.last_hours": 99}}, "last_hours is 99"),
         ({"overrides": {"model.kind": "absent:Net"}}, "absent"),
