@@ -156,7 +156,7 @@ def test_a_worker_waits_and_writes_under_the_commands_lock(s3):
         (STUDY / "study.yaml").write_bytes(b"")
         sent, files = pickle.dumps(TrainToEpoch(STUDY, None, 1)), dict(s3.files)
     s3.files, command = files, pickle.loads(sent)
-    worker = SimpleNamespace(reach=lambda job, epoch: FILE.write_bytes(b"%d" % s3.now))
+    worker = SimpleNamespace(reach=lambda *_: FILE.write_bytes(b"%d" % s3.now))
     s3.fail(300)
     assert command.run_on(worker) is None and (written := FILE.read_bytes())
     s3.files["icu/study/.lock"] = b"another token"
