@@ -8,8 +8,10 @@ from contextlib import contextmanager
 @contextmanager
 def importing() -> Iterator[None]:
     """The garbage collector would take a quarter of the time of an import, and free nothing."""
+    collecting = gc.isenabled()
     gc.disable()
     try:
         yield
     finally:
-        gc.enable()
+        if collecting:
+            gc.enable()

@@ -8,6 +8,7 @@ from click.shell_completion import CompletionItem
 
 from rra_ray.cli.options import given, trust_code_option
 from rra_ray.config.bundled import bundled_spaces
+from rra_ray.imports import importing
 
 _EXAMPLES = f"""Bundled spaces: {", ".join(bundled_spaces())}.
 
@@ -72,9 +73,15 @@ def tune(
         # A bad file is refused here, before the slow imports.
         load_space(space, overrides, demo=demo)
 
-    from rra_ray.cli.tune_view import live_progress, show_preview, show_results
-    from rra_ray.commands import tune as search
-    from rra_ray.study.study import Study
+    from rra_ray.search.address import resolve_address
+    from rra_ray.search.driver_session import started_early
+
+    embedded = resolve_address(options["address"]) is None
+    click.get_current_context().with_resource(started_early(embedded=embedded))
+    with importing():
+        from rra_ray.cli.tune_view import live_progress, show_preview, show_results
+        from rra_ray.commands import tune as search
+        from rra_ray.study.study import Study
 
     try:
         with live_progress(demo=demo) as progress:

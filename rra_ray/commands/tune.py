@@ -17,6 +17,7 @@ from rra_ray.config.space_file import SpaceLike
 from rra_ray.errors import UserError
 from rra_ray.outage import on_waiting
 from rra_ray.search.driver_process import run_driver
+from rra_ray.search.driver_session import dismiss_early
 from rra_ray.search.request import Preview, Request
 from rra_ray.study import final_model, identity
 from rra_ray.study.events import refresh_events
@@ -102,7 +103,9 @@ def _search(request: Request, progress: Callable[[Status], None], check_lock: Ch
         check_vectors()
 
     try:
-        if not _is_complete(Study(request.study)):
+        if _is_complete(Study(request.study)):
+            dismiss_early()
+        else:
             # The report's libraries load while this process would only wait.
             Thread(target=import_module, args=["rra_ray.reporting.build"]).start()
             run_driver(request, progress, check)

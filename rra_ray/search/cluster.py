@@ -9,9 +9,10 @@ import torch
 from rra_ray.cores import allowed_cores
 from rra_ray.errors import UserError
 from rra_ray.experimental import experiments_environment
+from rra_ray.search import fork_server
 from rra_ray.search.environment import ONE_THREAD
 from rra_ray.search.placement import Node
-from rra_ray.search.ray_private import autoscaler_node_groups
+from rra_ray.search.ray_private.core import autoscaler_node_groups, lean_node
 
 _MAX_NODES_PER_GROUP = 1000
 
@@ -25,15 +26,16 @@ def connect(address: str | None, modules: Sequence[str]) -> None:
     runtime_env = {"py_modules": list(modules)} if modules else {}
     if address is None:
         machine = this_machine()
-        ray.init(
-            address="local",
-            include_dashboard=False,
-            num_cpus=int(machine.cpus),
-            num_gpus=int(machine.gpus),
-            runtime_env=runtime_env,
-            # Ray opens its folder to all users, so that folder lies inside our private one.
-            _temp_dir=f"{tempfile.gettempdir()}/r",
-        )
+        with lean_node(fork_server.launcher()):
+            ray.init(
+                address="local",
+                include_dashboard=False,
+                num_cpus=int(machine.cpus),
+                num_gpus=int(machine.gpus),
+                runtime_env=runtime_env,
+                # Ray opens its folder to all users, so that folder lies inside our private one.
+                _temp_dir=f"{tempfile.gettempdir()}/r",
+            )
         return
     try:
         variables = ONE_THREAD | experiments_environment()

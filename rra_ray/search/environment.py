@@ -6,6 +6,8 @@ import site
 import socket
 from pathlib import Path
 
+from rra_ray.search.fork_launcher import SOCKET_VARIABLE
+
 _USER_HOME = "RRA_USER_HOME"
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
@@ -37,6 +39,7 @@ def driver_environment(private: Path, *, embedded: bool) -> dict[str, str]:
     """`private` is a folder that only this user can read, removed after the run."""
     environment = {**os.environ, **_ALWAYS, "TMPDIR": str(private)}
     environment.pop("RAY_RUNTIME_ENV_HOOK", None)  # The older way to have that copy made.
+    environment.pop(SOCKET_VARIABLE, None)
     if not embedded:
         return environment
     # Ray asks the cloud's metadata service where it runs unless it finds this file in $HOME.
@@ -51,6 +54,9 @@ def driver_environment(private: Path, *, embedded: bool) -> dict[str, str]:
         "PYTHONUSERBASE": site.getuserbase(),
         # Despite its name, this gives the node a loopback address on Linux too.
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        # A worker that is started in advance lacks the variables that Tune and Train ask for.
+        "RAY_enable_worker_prestart": "0",
+        "RAY_prestart_worker_first_driver": "0",
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
         "GLOO_SOCKET_IFNAME": loopback,

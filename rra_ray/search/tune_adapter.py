@@ -12,7 +12,7 @@ from ray.tune.schedulers import FIFOScheduler
 
 from rra_ray.search.messages import TrainToEpoch
 from rra_ray.search.placement import Placement
-from rra_ray.search.ray_private import NO_RESERVATION
+from rra_ray.search.ray_private.core import NO_RESERVATION
 from rra_ray.search.trial import TrialActor, TrialConfig
 from rra_ray.search.worker_pool import WorkerGroupPool
 from rra_ray.study.run import Run

@@ -17,7 +17,7 @@ from rra_ray.errors import UserError
 from rra_ray.search.environment import use_real_home
 from rra_ray.search.messages import CommandChannel, ShardRefs, this_node
 from rra_ray.search.placement import Placement
-from rra_ray.search.ray_private import ClusterConfig, OneMachineConfig, Trainer
+from rra_ray.search.ray_private.train import ClusterConfig, OneMachineConfig, Trainer
 from rra_ray.training.distributed import DistContext
 from rra_ray.training.worker import Worker
 

@@ -15,7 +15,7 @@ from rra_ray.errors import UserError
 from rra_ray.models import fused_layer
 from rra_ray.models.risk_model import RiskModel
 from rra_ray.search.preflight import check_gpus
-from rra_ray.search.ray_private import ClusterConfig
+from rra_ray.search.ray_private.train import ClusterConfig
 from rra_ray.training.faults import WorkerFault, describe_failure
 from rra_ray.training.gpu_check import gpu_fault
 from rra_ray.training.worker import lone_worker

@@ -1,4 +1,4 @@
-"""Every private name of Ray that the search relies on. A new release of Ray may move any."""
+"""Ray Train's trainer, and how its ranks meet."""
 
 import tempfile
 import uuid
@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import ray
-from ray._private.state import state
 from ray.train.torch import TorchConfig, TorchTrainer
 from ray.train.torch.config import _setup_torch_process_group, _TorchBackend
 from ray.train.v2._internal.callbacks.datasets import DatasetsCallback
@@ -14,14 +13,6 @@ from ray.train.v2._internal.callbacks.placement_group_callback import PlacementG
 
 from rra_ray.training.faults import WorkerFault
 from rra_ray.training.gpu_check import gpu_fault
-
-NO_RESERVATION = {"node:__internal_head__": 0.001}
-"""Tune makes every trial hold something. This keeps nothing from a worker."""
-
-
-def autoscaler_node_groups() -> list[Any]:
-    config = state.get_cluster_config()
-    return list(config.node_group_configs) if config else []
 
 
 class Trainer(TorchTrainer):
