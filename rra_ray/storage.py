@@ -4,6 +4,8 @@ import os
 import re
 import secrets
 import shutil
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from rra_ray.bucket import BucketPath
@@ -11,6 +13,7 @@ from rra_ray.errors import UserError
 from rra_ray.shown import Shown
 
 Location = Path | BucketPath
+_REQUESTS = 16
 
 
 class Damaged(UserError):
@@ -60,6 +63,13 @@ def write_atomically(path: Location, content: bytes | str, mode: int = 0o666) ->
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_together(files: Mapping[Location, bytes]) -> None:
+    """Each atomically, in any order. A bucket's requests then overlap."""
+    with ThreadPoolExecutor(_REQUESTS) as threads:
+        in_bucket = len(files) > 1 and all(isinstance(path, BucketPath) for path in files)
+        list((threads.map if in_bucket else map)(write_atomically, files, files.values()))
 
 
 def files_under(folder: Location) -> dict[Location, int]:

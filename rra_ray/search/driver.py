@@ -26,6 +26,7 @@ from rra_ray.search.shards import Shards
 from rra_ray.search.tune_adapter import TuneAdapter
 from rra_ray.search.worker_pool import WorkerGroupPool
 from rra_ray.study import final_fit, final_model
+from rra_ray.study.lanes import Lanes
 from rra_ray.study.progress import Status, search_status
 from rra_ray.study.run import Run
 from rra_ray.study.run_store import RunStore
@@ -61,12 +62,15 @@ class Driver:
             return preview(self._request, self._trials, self._nodes)
         study = Study(self._request.study, trust_code=True)
         ladders = Ladders(study.space.asha)
-        schedule = Schedule(RunStore(study), ladders.keeps, partial(_draw, study), is_classical)
+        store = RunStore(study, lanes := Lanes())
+        schedule = Schedule(store, ladders.keeps, partial(_draw, study), is_classical)
         for classical in schedule.phases(classical_apart=self._trials != CLASSICAL):
             where = CLASSICAL if classical else self._trials
             if where.gpu_share:
                 where = spread(where, self._nodes, schedule.most_at_once())
-            TuneAdapter(schedule, self._pool, where, partial(self._report, schedule, where)).fit()
+            report = partial(self._report, schedule, where)
+            TuneAdapter(schedule, lanes, self._pool, where, report).fit()
+        store.flush()
         if study.winner and not final_model.is_current(study):
             self._show(_CALIBRATING)
             torch.set_num_threads(allowed_threads())

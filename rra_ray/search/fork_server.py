@@ -22,7 +22,7 @@ from rra_ray.search.ray_private.core import become_worker
 
 _GPU_DEVICES = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")
 _SHARED = ("rra_ray.search.shards", "rra_ray.search.trial")
-_SHARED_TORCH = ("rra_ray.training.worker",)
+_SHARED_TORCH = ("rra_ray.training.overlap",)
 # A first optimizer imports this. The driver needs none, and goes on meanwhile.
 _WORKERS_TORCH = ("torch._dynamo",)
 

@@ -4,7 +4,7 @@ import asyncio
 import errno
 import socket
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import pyarrow as pa
 import ray
@@ -18,12 +18,14 @@ from rra_ray.study.layout import Layout
 from rra_ray.training.faults import WorkerFault, describe_error
 from rra_ray.training.job import Job, Outcome
 
-if TYPE_CHECKING:
-    from rra_ray.training.shared_worker import SharedWorker
-    from rra_ray.training.worker import Worker
-
 _FOUND: set[Location] = set()
 """The studies that this process has seen. In a bucket, looking again would cost a request."""
+
+
+class Reaches(Protocol):
+    """Any kind of worker."""
+
+    def reach(self, job: Job, epoch: int, cores: int, /) -> Outcome: ...
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class TrainToEpoch:
     epoch: int
     cores: int = 1
 
-    def run_on(self, worker: "Worker | SharedWorker") -> Outcome:
+    def run_on(self, worker: Reaches) -> Outcome:
         """Raises what may pass, so that the command is repeated in new processes on every rank."""
         # On a disk that is not shared, writing would succeed and nobody would see the result.
         try:

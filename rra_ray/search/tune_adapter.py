@@ -3,6 +3,7 @@
 import tempfile
 import uuid
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +14,13 @@ from ray.tune.schedulers import FIFOScheduler
 from rra_ray.search.messages import TrainToEpoch
 from rra_ray.search.placement import Placement
 from rra_ray.search.ray_private.core import NO_RESERVATION
+from rra_ray.search.receipts import Receipts
 from rra_ray.search.trial import TrialActor, TrialConfig
 from rra_ray.search.worker_pool import WorkerGroupPool
+from rra_ray.study.lanes import Lanes
 from rra_ray.study.run import Run
 from rra_ray.study.schedule import Schedule
+from rra_ray.study.verdicts import is_rung
 
 
 class _Unsaved:
@@ -30,10 +34,16 @@ class TuneAdapter(_Unsaved, tune.search.Searcher):
     """One Tuner for one phase of the schedule, since it gives all its trials the same resources."""
 
     def __init__(
-        self, schedule: Schedule, pool: WorkerGroupPool, where: Placement, show: Callable[[], None]
+        self,
+        schedule: Schedule,
+        lanes: Lanes,
+        pool: WorkerGroupPool,
+        where: Placement,
+        show: Callable[[], None],
     ) -> None:
         tune.search.Searcher.__init__(self)
         self.schedule, self._pool, self._where, self._show = schedule, pool, where, show
+        self._lanes, self._receipts = lanes, Receipts()
         self.runs: dict[str, Run] = {}
 
     def fit(self) -> None:
@@ -63,6 +73,7 @@ class TuneAdapter(_Unsaved, tune.search.Searcher):
             raise error.__context__ or error from None
 
     def suggest(self, trial_id: str) -> Any:
+        self._lanes.check()
         self._show()
         schedule, pool = self.schedule, self._pool
         if pool.free_cores:
@@ -72,14 +83,19 @@ class TuneAdapter(_Unsaved, tune.search.Searcher):
             return None if schedule.active else self.FINISHED
         self.runs[trial_id] = run
         command = TrainToEpoch(schedule.study.path, schedule.job(run), len(run.epochs) + 1)
+        asha, epochs = schedule.study.space.asha, range(1, command.job.settings.train.max_epochs)
+        rungs = frozenset(epoch for epoch in epochs if run.prunable and is_rung(asha, epoch))
+        trial = partial(TrialConfig, command, self._receipts, rungs)
+        self.give_receipt(trial_id)
         if self._where.in_trial_actor:
             shard, stacked = pool.shards.split(1)[0], bool(self._where.stacked)
-            config = TrialConfig(command, shard, free_cores=pool.free_cores, stacked=stacked)
+            config = trial(shard, free_cores=pool.free_cores, stacked=stacked)
         else:
-            config = TrialConfig(
-                command, channel=pool.channel(trial_id, self._where, command.job.folder)
-            )
+            config = trial(channel=pool.channel(trial_id, self._where, command.job.folder))
         return {"trial": ray.put(config)}
+
+    def give_receipt(self, trial_id: str) -> None:
+        self._lanes.then(self.runs[trial_id].key, partial(self._receipts.give, trial_id))
 
     def on_trial_result(self, trial_id: str, result: dict[str, Any]) -> None:
         if self._pool.stacked:
@@ -94,9 +110,12 @@ class _Scheduler(_Unsaved, FIFOScheduler):
     def __init__(self, adapter: TuneAdapter) -> None:
         FIFOScheduler.__init__(self)
         self._schedule, self._runs = adapter.schedule, adapter.runs
+        self._give_receipt = adapter.give_receipt
 
     def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
         goes_on = self._schedule.record(self._runs[trial.trial_id], *result["report"])
+        if goes_on:
+            self._give_receipt(trial.trial_id)
         return self.CONTINUE if goes_on else self.STOP
 
     def on_trial_error(self, tune_controller: Any, trial: Any) -> None:

@@ -13,7 +13,7 @@ from tensorboard.plugins.hparams.summary_v2 import hparams_pb
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from rra_ray.config.dotted import flatten
-from rra_ray.storage import Location, files_under, write_atomically
+from rra_ray.storage import Location, files_under, remove_folder, write_atomically
 from rra_ray.study.run import Epoch, Run
 from rra_ray.study.study import Study
 
@@ -65,10 +65,9 @@ def _merge(study: Study, run: Run, hparams: dict[str, Any]) -> None:
     # An open TensorBoard keeps the first HParams that it sees, so they wait for the last status.
     # With an empty id the row takes the run's path, which no other study's run has.
     summaries.append((run.epochs[-1], hparams_pb(hparams, trial_id="")))
-    write_atomically(file := _file(study, run, hparams), _events(summaries))
-    for other in files_under(file.parent):
-        if other != file:
-            other.unlink()
+    # A bucket would take three requests to remove each file on its own. The record has it all.
+    remove_folder(events_folder(study, run))
+    write_atomically(_file(study, run, hparams), _events(summaries))
 
 
 def _file(study: Study, run: Run, hparams: dict[str, Any] | None = None) -> Location:

@@ -2,6 +2,8 @@
 
 import io
 import time
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from zipfile import ZipFile
 
@@ -15,7 +17,7 @@ from rra_ray.data.features import Array
 from rra_ray.data.folds import Fold
 from rra_ray.parquet import parquet_bytes
 from rra_ray.stats.metrics import log_losses, metrics
-from rra_ray.storage import write_atomically
+from rra_ray.storage import Location, write_atomically, write_together
 from rra_ray.training.distributed import DistContext, Shard
 from rra_ray.training.exclusive import EXCLUSIVE
 from rra_ray.training.job import EpochResult, Job, TrialFailed
@@ -35,6 +37,18 @@ class _Best:
     weights: Tensor
 
 
+EpochFiles = dict[Location, bytes]
+"""What an epoch leaves, the checkpoint last."""
+Store = Callable[[EpochFiles], None]
+
+
+def store_epoch(files: EpochFiles) -> None:
+    """The checkpoint goes last: an epoch counts as done only once all its files exist."""
+    *others, checkpoint = files.items()
+    write_together(dict(others))
+    write_atomically(*checkpoint)
+
+
 class Lockstep:
     """Every rank makes the same calls. It starts from the job's checkpoint, if any."""
 
@@ -46,10 +60,10 @@ class Lockstep:
         self.learner = build_learner(job, self._folds, shard, dist, trainer)
         self._best: dict[int, _Best] = {}
         self.last: EpochResult | None = None
-        if job.folder.checkpoint.exists():
+        with suppress(FileNotFoundError):
             self._restore()
 
-    def step(self) -> EpochResult:
+    def step(self, store: Store = store_epoch) -> EpochResult:
         started = time.perf_counter()
         epoch = self.last.epoch + 1 if self.last else 1
         active = self._training_in(epoch)
@@ -68,7 +82,7 @@ class Lockstep:
             parameters=self.learner.parameters,
             training_seconds=time.perf_counter() - started,
         )
-        self._save(self.last)
+        self._save(self.last, store)
         return self.last
 
     def _training_in(self, epoch: int) -> list[int]:
@@ -108,8 +122,7 @@ class Lockstep:
     def _gather(self, rows: Array, own_risks: Array) -> Array:
         return self._shard.collect(rows, torch.from_numpy(own_risks), self._dist).cpu().numpy()
 
-    def _save(self, result: EpochResult) -> None:
-        """The checkpoint goes last: an epoch counts as done only once all its files exist."""
+    def _save(self, result: EpochResult, store: Store) -> None:
         files = {}
         if self.job.folds:
             files[self.job.folder.predictions("validation")] = self._parquet(
@@ -124,8 +137,7 @@ class Lockstep:
                 )
         if self._dist.rank == 0:
             files[self.job.folder.checkpoint] = self._checkpoint(result)
-            for path, content in files.items():
-                write_atomically(path, content)
+            store(files)
 
     def _score(self, weights: bytes, rows: Array) -> Array:
         job, shard = self.job, self._shard

@@ -17,7 +17,7 @@ from rra_ray.training.exclusive import EXCLUSIVE
 from rra_ray.training.faults import stall_seconds
 from rra_ray.training.gpu_check import gpu_fault
 from rra_ray.training.job import Job, Outcome, TrialFailed
-from rra_ray.training.lockstep import Lockstep
+from rra_ray.training.lockstep import Lockstep, Store, store_epoch
 from rra_ray.training.stacking.shapes import is_stackable
 from rra_ray.training.stacking.trainer import StackTrainer
 from rra_ray.training.threads import using_cores
@@ -46,7 +46,7 @@ class Worker:
         self._fault = gpu_fault() if dist.device.type == "cuda" else None
         self._run: Lockstep | None = None
 
-    def reach(self, job: Job, epoch: int, cores: int = 1) -> Outcome:
+    def reach(self, job: Job, epoch: int, cores: int = 1, store: Store = store_epoch) -> Outcome:
         """Train `job` up to `epoch`, or report the later epoch that its checkpoint has reached.
 
         Asking twice does no harm, so whoever was interrupted simply asks again.
@@ -77,7 +77,7 @@ class Worker:
         try:
             while run.last is None or (run.last.epoch < epoch and not run.last.finished):
                 with watched(stall_seconds(run.last)), using_cores(cores):
-                    run.step()
+                    run.step(store)
         except TrialFailed as error:
             self.release()
             return error

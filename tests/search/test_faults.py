@@ -117,7 +117,7 @@ from types import SimpleNamespace
 from rra_ray.config.train import TrialSettings
 from rra_ray.training import worker
 
-def hang():
+def hang(store):
     threading.Event().wait()
 
 job, own = SimpleNamespace(settings=TrialSettings()), worker.lone_worker(None, None, gpu=False)
