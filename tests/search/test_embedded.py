@@ -30,7 +30,7 @@ class Recorder(socketserver.StreamRequestHandler):
 @pytest.fixture(scope="module")
 def watched(tmp_path_factory):
     folder = tmp_path_factory.mktemp("études à voir")
-    seen = SimpleNamespace(listening=set(), peers=set(), modes=set(), ranks=set())
+    seen = SimpleNamespace(listening=set(), peers=set(), modes=set(), ranks=set(), helpers=[])
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Recorder) as proxy:
         proxy.requests = seen.requests = []
         threading.Thread(target=proxy.serve_forever, daemon=True).start()
@@ -45,6 +45,7 @@ def watched(tmp_path_factory):
             for own in (own for own in psutil.net_connections("inet") if own.pid in pids):
                 (seen.peers if own.raddr else seen.listening).add((own.raddr or own.laddr).ip)
             seen.ranks |= {process.pid for process in titled(processes, "RayTrainWorker")}
+            seen.helpers += titled(processes, "dashboard.py") + titled(processes, "setup_worker.py")
             with suppress(FileNotFoundError):
                 seen.modes |= {stat.S_IMODE(p.stat().st_mode) for p in command.temporary.iterdir()}
             time.sleep(0.25)
@@ -63,6 +64,10 @@ def test_it_listens_on_loopback_only_and_contacts_nothing(watched):
     assert watched.listening and watched.peers
     assert [ip for ip in watched.listening | watched.peers if not is_loopback(ip)] == []
     assert watched.requests == []
+
+
+def test_neither_rays_usage_service_nor_its_slow_launcher_runs(watched):
+    assert watched.helpers == []
 
 
 def test_its_files_are_private_and_nothing_is_left(watched):
