@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from rra_ray.analysis.verdict import interval_words
@@ -36,22 +37,22 @@ class Table:
     rows: list[Row]
     note: str = ""
 
-    @property
+    @cached_property
     def columns(self) -> list[str]:
         return list(dict.fromkeys(column for row in self.rows for column in row))
 
-    @property
+    @cached_property
     def texts(self) -> list[list[str]]:
         columns = self.columns
         return [[cell_text(row.get(column)) for column in columns] for row in self.rows]
 
-    @property
+    @cached_property
     def repeats(self) -> list[bool]:
         """For each row, whether its first cell is that of the row above."""
         firsts = [row[0] for row in self.texts]
         return [cell == above for cell, above in zip(firsts, [None, *firsts], strict=False)]
 
-    @property
+    @cached_property
     def numeric(self) -> list[bool]:
         return [not any(isinstance(row.get(c), str) for row in self.rows) for c in self.columns]
 

@@ -13,6 +13,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+# The backends are imported here, and not on first use, so that `tune` loads them while it trains.
+import matplotlib.backends.backend_pdf
+import matplotlib.backends.backend_svg
 import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure

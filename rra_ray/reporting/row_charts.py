@@ -37,7 +37,7 @@ class Rows:
 
     @property
     def margin(self) -> float:
-        return max(LEFT, max(map(inches, self.labels)) + 0.16)
+        return max(LEFT, max(map(inches, self.labels)) + 0.2)
 
     @property
     def height(self) -> float:
@@ -62,11 +62,11 @@ def row_plots(*plots: tuple[Sequence[str], str]) -> tuple[Figure, list[Axes]]:
     for number, (own, label) in enumerate(zip(rows, labels, strict=True)):
         axes = place(figure, margin, sum(heights[:number]) + TOP, width, own.height)
         axes.set(xlabel=label)
-        axes.locator_params("x", nbins=3)
+        axes.locator_params("x", nbins=int(width / 0.5))
         own.label(axes)
         if len(plots) > 1:
             letter = chr(ord("A") + number)
-            axes.text((0.02 - margin) / width, 1, letter, weight="bold", transform=axes.transAxes)
+            axes.text((0.02 - margin) / width, 1, letter, size=9, transform=axes.transAxes)
     return figure, figure.axes
 
 

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 
 from rra_ray.config.objective import Objective
 from rra_ray.data.features import Array
-from rra_ray.reporting.canvas import COLOURS, GREY, panels, wrapped
+from rra_ray.reporting.canvas import COLOURS, GREY, inches, panels, wrapped
 from rra_ray.study.run import Run
 
 
@@ -63,10 +63,14 @@ def effects(settings: list[Effect], objective: Objective) -> Figure:
             names = list(own.choices)
             places = [names.index(str(value)) for value in own.values]
             room = panel.get_position().width * figure.get_figwidth() / len(names)
-            panel.set_xticks(range(len(names)), [wrapped(name, room, 3) for name in names])
+            if max(map(inches, names)) < room:
+                panel.set_xticks(range(len(names)), names)
+            else:
+                slanted = [wrapped(name, 0.7, 1) for name in names]
+                panel.set_xticks(range(len(names)), slanted, rotation=25, ha="right")
             panel.set(xlim=(-0.5, len(names) - 0.5))
         elif own.scale == "log":
-            panel.set_xscale("log")
+            panel.set(xscale="log", xlabel="Log scale")
             # A panel has room for two such numbers, and these show the range that was tried.
             panel.margins(x=0.15)
             panel.set_xticks([min(places), max(places)])
