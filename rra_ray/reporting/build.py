@@ -90,7 +90,8 @@ def _figures(
 ) -> tuple[dict[str, bytes], dict[str, bytes]]:
     """The files, and the image of every figure for the page."""
     outcome, stamp = outcome_words(study), "SIMULATED data" * study.manifest.simulated
-    files, images = {}, {}
+    files: dict[str, bytes] = {}
+    images = {}
     with drawing():
         for exhibit in numbered:
             if isinstance(chart := exhibit.block, Chart):
