@@ -4,12 +4,13 @@ name: fusion
 model: {width: 32, heads: 4}
 train: {batch_size: 32, max_epochs: 150, patience: 10}
 folds: 5
+reference: dsaf # each other variant is compared with this one
 variants:
-  concat: {model.fusion: concat}
-  saf: {model.fusion: saf}
-  cgrn: {model.fusion: cgrn}
-  cgrn_sa: {model.fusion: cgrn_sa}
-  dsaf: {model.fusion: dsaf}
+  concat: {model.fusion: concat, display_name: concatenation}
+  saf: {model.fusion: saf, display_name: SAF}
+  cgrn: {model.fusion: cgrn, display_name: CGRN}
+  cgrn_sa: {model.fusion: cgrn_sa, display_name: CGRN+SA}
+  dsaf: {model.fusion: dsaf, display_name: DSAF}
 search:
   model.layers: {choice: [1, 2, 3]}
   train.lr: {loguniform: [1e-4, 3e-3]}

@@ -8,6 +8,7 @@ from rra_ray.data.manifest import Manifest
 
 _AGE_BANDS = {"Under 45": -np.inf, "45 to 64": 45, "65 to 79": 65, "80 and over": 80}
 _NOT_RECORDED = "Not recorded"
+_SEXES = {"F": "Female", "M": "Male"}
 _OUTCOMES = {"return": "ICU return", "death": "death"}
 
 
@@ -31,8 +32,10 @@ def groupings(stays: pd.DataFrame) -> dict[str, "pd.Series[str]"]:
     texts = _attributes(stays).select_dtypes(exclude="number")
     found = {str(name): texts[name].fillna(_NOT_RECORDED) for name in texts}
     found |= {
-        name: stays[name].map({0: "0", 1: "1"}).fillna(_NOT_RECORDED) for name in flags(stays)
+        name: stays[name].map({0: "No", 1: "Yes"}).fillna(_NOT_RECORDED) for name in flags(stays)
     }
+    if "sex" in found:
+        found["sex"] = found["sex"].replace(_SEXES)
     if "age" in numbers(stays):
         edges = [*_AGE_BANDS.values(), np.inf]
         bands = pd.cut(stays["age"], edges, right=False, labels=list(_AGE_BANDS))

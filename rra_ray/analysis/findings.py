@@ -10,6 +10,7 @@ import pandas as pd
 
 from rra_ray.analysis.attributes import described_columns
 from rra_ray.config.objective import Objective
+from rra_ray.config.words import column_words, columns_in_words, told_apart
 from rra_ray.data.features import Array
 from rra_ray.data.folds import INDEX_COLUMNS
 from rra_ray.errors import UserError
@@ -49,14 +50,43 @@ class Findings(Shown):
     def stays(self) -> Stays:
         return self.evidence.stays
 
+    @property
+    def winner(self) -> str:
+        """Chosen on the validation folds, whichever leads on these stays."""
+        return next(iter(self.runs))
+
+    @property
+    def reference(self) -> str | None:
+        """The study's, unless it has no result here."""
+        return name if (name := self.study.space.reference) in self.runs else None
+
     @cached_property
     def comparisons(self) -> list[Comparison]:
-        return compare(self.evidence)
+        return compare(self.evidence, self.reference)
+
+    @property
+    def anchor(self) -> str:
+        """The variant that the report compares the others with."""
+        return self.winner if self.reference is None else self.reference
+
+    @property
+    def contrasts(self) -> list[Comparison]:
+        return [pair for pair in self.comparisons if pair.first == self.anchor]
 
     @cached_property
     def final_comparisons(self) -> list[Comparison]:
-        pairs = compare(self.final) if self.final else []
-        return [pair for pair in pairs if pair.first == FINAL_MODEL]
+        return compare(self.final, FINAL_MODEL) if self.final else []
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """What a reader sees for each variant and score."""
+        shown = self.study.space.display_names
+        arms = [*self.evidence.risks, *(self.final.risks if self.final else ())]
+        return told_apart(arms, lambda arm: shown[arm] if arm in self.runs else column_words(arm))
+
+    def named(self, pairs: Sequence[Comparison]) -> list[Comparison]:
+        names = self.names
+        return [replace(p, first=names[p.first], second=names[p.second]) for p in pairs]
 
     def thresholds(self, variant: str) -> list[float]:
         """Each fit's own, chosen on its validation stays."""
@@ -103,7 +133,8 @@ def outer_findings(study: Study, stays: Stays) -> Findings | None:
         return None
     searches = [{name: best[name] for name in whole} for best in searches]
     caveats = [
-        f"{name} has no finished trial in some outer fold, and is left out here."
+        f"Some outer fold has no finished trial of {study.space.display_names[name]}, which is "
+        "left out here."
         for name in ranked_trials(study)
         if name not in whole
     ]
@@ -127,11 +158,14 @@ def held_out_findings(files: HeldOut) -> Findings:
     final = Evidence(stays, whole, risks | _outside(stays, whole, scores, risks))
     kind: Kind = "test" if files.name == TEST else "other"
     caveats = [
-        f"{name} ranks negative stays above positive ones; a higher score must mean a higher risk."
+        f"The score {column_words(name)} ranks negative stays above positive ones; a higher score "
+        "must mean a higher risk."
         for name, (ranking,) in final.rankings.items()
         if name != FINAL_MODEL and ranking.auc < 0.5
     ]
-    caveats = [*require_card(files.study).caveats, *record.caveats, *caveats]
+    columns = {own.name for own in (*files.study.manifest.static, *files.study.manifest.channels)}
+    stored = (columns_in_words(caveat, columns) for caveat in record.caveats)
+    caveats = [*require_card(files.study).caveats, *stored, *caveats]
     return Findings(files.study, files.name, kind, record.title, evidence, runs, final, caveats)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rra_ray.analysis.attributes import numbers
+from rra_ray.config.words import capitalised, told_apart
 from rra_ray.reporting.blocks import Block, Row, Table
 from rra_ray.reporting.disclosure import POOLING, Counts
 from rra_ray.reporting.material import Material
@@ -38,19 +39,22 @@ def _characteristics(counts: Counts, name: str, heading: str) -> Table:
     frame, labels = counts.stays.frame, counts.stays.labels
     columns = {"All": labels >= 0, "Positive": labels == 1, "Negative": labels == 0}
     cells = {column: f"{chosen.sum():,}" for column, chosen in columns.items()}
-    rows: list[Row] = [{"Characteristic": "stays", "Group": "", **cells}]
+    named = told_apart([*map(str, numbers(frame)), *counts.groups])
+    words = {name: capitalised(own) for name, own in named.items()}
+    rows: list[Row] = [{"Characteristic": "Stays", "Group": "", **cells}]
     for feature, values in numbers(frame).items():
         if not is_small(labels[values.notna()]):
             cells = {column: _quartiles(values[chosen]) for column, chosen in columns.items()}
-            rows.append({"Characteristic": str(feature), "Group": "median (quartiles)", **cells})
+            row: Row = {"Characteristic": words[str(feature)], "Group": "median (quartiles)"}
+            rows.append(row | cells)
     for feature, groups in counts.groups.items():
         for group, members in groups.items():
             cells = {
                 column: f"{chosen[members].sum():,} ({chosen[members].sum() / chosen.sum():.1%})"
                 for column, chosen in columns.items()
             }
-            rows.append({"Characteristic": feature, "Group": group, **cells})
-    note = f"Counts are of stays. {POOLING}"
+            rows.append({"Characteristic": words[feature], "Group": group, **cells})
+    note = f"Counts are of stays, with their share of the column. {POOLING}"
     rows = [] if is_small(labels) else rows
     return Table(f"characteristics-{name}", f"Characteristics, {heading}", rows, note)
 

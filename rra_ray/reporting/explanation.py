@@ -1,14 +1,51 @@
 """What `explain` found."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 from functools import partial
 
 from rra_ray.analysis.explain.record import Explanation, Oscillation, Reliance
+from rra_ray.config.words import capitalised, readable, told_apart
 from rra_ray.reporting import explanation_charts as charts
 from rra_ray.reporting.blocks import Block, Chart, Gap, PValue, Row, Table, Text
 from rra_ray.stats.small_cells import MIN_CELL
 
 _MAX_CDF_PANELS = 12
+
+
+def in_words(explanation: Explanation, variants: Mapping[str, str]) -> Explanation:
+    """With the names that a reader sees, given those of the `variants`."""
+    oscillation = explanation.oscillation
+    series = oscillation.channels if oscillation else []
+    inputs = [name for model in explanation.models for name in model.permutation]
+    named = told_apart([*inputs, *(own.channel for own in series)])
+    words = {name: capitalised(own) for name, own in named.items()}
+    either = "|".join(map(re.escape, sorted(variants, key=len, reverse=True)))
+
+    def group_words(group: str) -> str:
+        return re.sub(rf"(?<= )({either})(?![^ ,])", lambda found: variants[found[0]], group)
+
+    if oscillation:
+        series = [own.model_copy(update={"channel": words[own.channel]}) for own in series]
+        oscillation = Oscillation(
+            counts={group_words(name): count for name, count in oscillation.counts.items()},
+            groups=(group_words(oscillation.groups[0]), group_words(oscillation.groups[1])),
+            channels=series,
+        )
+    models = [
+        Reliance(
+            variant=variants.get(model.variant) or readable(model.variant),
+            stays=model.stays,
+            permutation={words[name]: loss for name, loss in model.permutation.items()},
+            ablation={words[name]: share for name, share in model.ablation.items()},
+            attention=model.attention
+            and model.attention.model_copy(
+                update={"channels": [words[name] for name in model.attention.channels]}
+            ),
+        )
+        for model in explanation.models
+    ]
+    return explanation.model_copy(update={"models": models, "oscillation": oscillation})
 
 
 def explanation_blocks(explanation: Explanation | None) -> Iterator[Block]:
@@ -73,17 +110,18 @@ def oscillation_blocks(oscillation: Oscillation | None) -> Iterator[Block]:
 def _reliance(model: Reliance, suffix: str) -> Iterator[Block]:
     if attention := model.attention:
         note = (
-            f"Weights of the inter step on positive stays. The channels' mean is "
+            "The attention that the static features pay to each hourly variable, in positive "
+            "stays. The variables' mean is "
             f"{attention.channel_mean:.4f}, and equal weights would give {attention.uniform:.4f}. "
-            "After an intra step a token no longer stands for one channel, so trust permutation "
-            "over attention."
+            "Where the variables first attend to each other, a weight no longer belongs to one "
+            "variable, so permutation is the better guide."
         ) + _cut(len(attention.channels), "channels that rank highest by either measure")
         title = f"Attention and permutation importance of {model.variant}"
         draw = partial(charts.attention, attention, model.permutation)
         yield Chart(f"attention{suffix}", title, draw, note, wide=True)
     else:
         title = f"Permutation importance of {model.variant}"
-        note = "This model has no attention over channels to show."
+        note = "The AUC lost when an input is taken from another stay, with 95% intervals."
         note += _cut(len(model.permutation), "inputs that lose most")
         yield Chart(f"permutation{suffix}", title, partial(charts.losses, model.permutation), note)
     if model.ablation:

@@ -12,8 +12,10 @@ from rra_ray.analysis.findings import (
     validation_findings,
 )
 from rra_ray.analysis.verdict import listed
+from rra_ray.config.words import capitalised, columns_in_words
 from rra_ray.data.manifest import FlowStep
 from rra_ray.reporting.disclosure import Counts, audited_counts, audited_flow
+from rra_ray.reporting.explanation import in_words
 from rra_ray.stats.intervals import MIN_PATIENTS
 from rra_ray.stats.small_cells import MIN_CELL
 from rra_ray.study.final_model import ModelCard, current_card
@@ -21,6 +23,9 @@ from rra_ray.study.headline import Headline, read_headline
 from rra_ray.study.held_out import held_out_sets
 from rra_ray.study.selection import evaluation_stamp, selection_stamp
 from rra_ray.study.study import Study
+
+ERA_COLUMNS = ("dbsource", "anchor_year_group", "carevue", "metavision")
+"""The names that a dataset's rules and split may quote."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,8 @@ class Material:
 
     @property
     def flow(self) -> list[FlowStep]:
-        return audited_flow(self.study.manifest, len(self.validation.stays))
+        steps = audited_flow(self.study.manifest, len(self.validation.stays))
+        return [FlowStep(rule=rule_words(step.rule), stays=step.stays) for step in steps]
 
     @property
     def size(self) -> str:
@@ -66,6 +72,10 @@ class Material:
         return [self.primary, *(findings for findings in rest if findings is not self.primary)]
 
 
+def rule_words(rule: str) -> str:
+    return capitalised(columns_in_words(rule, ERA_COLUMNS))
+
+
 def gather(study: Study) -> Material:
     stamp, stays = selection_stamp(study), development_stays(study)
     card, validation = current_card(study), validation_findings(study, stays)
@@ -82,18 +92,23 @@ def gather(study: Study) -> Material:
     if explanation and explanation.selection != stamp:
         explanation = None
         warnings.append("The study has changed since it was explained. Run rra-ray explain again.")
+    explanation = explanation and in_words(explanation, study.space.display_names)
     if card and not current:
         warnings += card.caveats
     if card is None:
         warnings.append("The study is unfinished: it has no final model for its best trial.")
-    if failed := [name for name in study.space.variants if name not in validation.runs]:
+    names = study.space.display_names
+    if failed := [names[name] for name in names if name not in validation.runs]:
         warnings.append(f"No trial has finished for {listed(failed)}.")
+    if study.space.reference != validation.reference:
+        warnings.append("The reference has no result, so the winner is compared with the others.")
     if list(stays.frame) != described_columns(study.manifest):
         warnings.append(
             "The dataset is out of reach or has changed, so the characteristics, subgroups and "
             "any clinical scores of development stays are left out."
         )
-    if coded := [n for n, runs in validation.runs.items() if study.settings(runs[0]).inputs.codes]:
+    best = {names[name]: study.settings(runs[0]) for name, runs in validation.runs.items()}
+    if coded := [name for name, settings in best.items() if settings.inputs.codes]:
         warnings.append(
             f"Diagnosis codes are inputs of {listed(coded)}. They are assigned after discharge, so "
             "they would not be known when a prediction is needed, and may reveal the outcome."

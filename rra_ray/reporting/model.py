@@ -9,6 +9,7 @@ from rra_ray.data.features import Array
 from rra_ray.reporting import model_charts as charts
 from rra_ray.reporting.blocks import Block, Chart, Row, Table, Text
 from rra_ray.reporting.material import Material
+from rra_ray.reporting.methods.search import final_model_words
 from rra_ray.reporting.variants import differences_table, title
 from rra_ray.stats.curves import calibration_curve, decision_curve
 from rra_ray.stats.performance import Performance, operating_thresholds
@@ -43,8 +44,8 @@ def model_blocks(material: Material, sensitivity: float, specificity: float) -> 
     if not (card := material.card):
         return
     yield Text(
-        f"The final model is {card.description}, chosen on the validation folds and "
-        f"{card.origin}. Its calibration and thresholds come from the development stays. "
+        f"The final model is {final_model_words(material)}. "
+        "It was chosen, calibrated and given its thresholds on the development stays. "
         "Rows marked optimistic describe the fold models on their own validation stays, each "
         "calibrated on those stays, so their calibration is good by construction."
     )
@@ -91,7 +92,8 @@ def performance_table(sets: Sequence[Scored], *, private: bool = False) -> Table
 
 def outside_table(findings: Findings) -> Table:
     heading = f"The final model against outside scores, {findings.title}"
-    return differences_table(f"outside-{findings.name}", heading, findings.final_comparisons)
+    pairs = findings.named(findings.final_comparisons)
+    return differences_table(f"outside-{findings.name}", heading, pairs)
 
 
 def _operating_points(sets: Sequence[Scored], thresholds: dict[str, float]) -> Table:
@@ -107,7 +109,10 @@ def _operating_points(sets: Sequence[Scored], thresholds: dict[str, float]) -> T
 
 def _charts(scored: Scored) -> Iterator[Chart]:
     labels, name = scored.findings.stays.labels, scored.findings.name
-    note = "Each point is a group of stays with similar risks."
+    note = (
+        "Observed against mean predicted risk of the final model. Each point is a group of stays "
+        "with similar risks, and the dashed line is perfect calibration."
+    )
     draw = partial(charts.calibration, *calibration_curve(labels, scored.risks))
     yield Chart(f"calibration-{name}", f"Calibration, {scored.title}", draw, note)
     draw = partial(charts.decision, *decision_curve(labels, scored.risks), float(labels.mean()))

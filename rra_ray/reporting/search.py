@@ -4,10 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import partial
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 
 from rra_ray.config.objective import Objective
+from rra_ray.config.words import capitalised, setting_words, settings_words, told_apart, value_words
 from rra_ray.reporting import search_charts as charts
 from rra_ray.reporting.blocks import Block, Chart, Row, Table
 from rra_ray.reporting.material import Material
@@ -23,7 +25,8 @@ def search_blocks(material: Material) -> Iterator[Block]:
     firsts = [trial.first for trial in group_trials(study.runs.values()).values()]
     runs = [r for r in firsts if r.outer_fold is None and r.epochs and r.status != "failed"]
     yield _chosen(material)
-    curves = {name: [r for r in runs if r.variant == name] for name in material.validation.runs}
+    names = study.space.display_names
+    curves = {names[v]: [r for r in runs if r.variant == v] for v in material.validation.runs}
     curves = {name: own for name, own in curves.items() if any(len(r.epochs) > 1 for r in own)}
     if curves:
         best = {own[0].trial for own in material.validation.runs.values()}
@@ -31,8 +34,8 @@ def search_blocks(material: Material) -> Iterator[Block]:
             charts.learning_curves, dict(list(curves.items())[:_MAX_PANELS]), best, objective
         )
         note = (
-            f"A line a trial: the mean over folds of the best validation {objective.words} so far. "
-            "The bold one was chosen, and a cross marks a stop by ASHA."
+            f"Each line is a trial's mean over folds of the best validation {objective.words} so "
+            "far. The bold one was chosen, and a cross marks a trial that was stopped early."
         )
         yield Chart("learning-curves", "Learning curves", draw, note, wide=True)
     if effects := setting_effects(study, runs):
@@ -72,8 +75,19 @@ def setting_effects(study: Study, runs: list[Run]) -> list[Effect]:
         if len(set(map(str, values))) > 1:
             choice = any(one.choice for one in ranges)
             scale = "log" if all(one.loguniform for one in ranges) else "linear"
-            effects.append(Effect(key, epoch, values, centred, None if choice else scale))
+            values = _shown(key, values)
+            setting = capitalised(setting_words(key))
+            effects.append(Effect(setting, epoch, values, centred, None if choice else scale))
     return effects
+
+
+def _shown(key: str, values: list[Any]) -> list[Any]:
+    """Numbers stay numbers, which a chart puts in order."""
+    if all(type(value) in (int, float) for value in values):
+        return values
+    words = {str(value): value_words(key, value) for value in values}
+    shown = told_apart(words, words.__getitem__)
+    return [shown[str(value)] for value in values]
 
 
 def _effect_rows(effect: Effect, objective: Objective) -> Iterator[Row]:
@@ -98,22 +112,26 @@ def _effect_rows(effect: Effect, objective: Objective) -> Iterator[Row]:
 def _chosen(material: Material) -> Table:
     rows: list[Row] = [
         {
-            "Variant": variant,
-            "Trial": run.trial,
-            "Searched settings": ", ".join(f"{k} = {v}" for k, v in run.searched.items()),
+            "Variant": material.validation.names[variant],
+            "Trial": run.index,
+            "Searched settings": settings_words(run.searched),
             "Best epochs": ", ".join(map(str, run.epochs[-1].best_epochs)),
             "Parameters": run.epochs[-1].parameters,
         }
         for variant, (run, *_) in material.validation.runs.items()
     ]
     by = material.study.space.objective.words
-    note = f"Chosen among finished trials by validation {by}; a pruned trial is never compared."
+    note = (
+        f"Chosen among finished trials by validation {by}; one that was stopped early is never "
+        "compared. A variant's trials are numbered from 0, and each fold has its own best epoch."
+    )
     return Table("best-trials", "Each variant's best trial", rows, note)
 
 
 def _compute(study: Study) -> Table:
     trials = list(group_trials(study.runs.values()).values())
-    groups = [(v, [t for t in trials if t.first.variant == v]) for v in study.space.variants]
+    names = study.space.display_names
+    groups = [(names[v], [t for t in trials if t.first.variant == v]) for v in names]
     rows: list[Row] = []
     for name, own in [*groups, ("all variants", trials)] if len(groups) > 1 else groups:
         counts = Counter(trial.status for trial in own)

@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from rra_ray.analysis.verdict import listed
+from rra_ray.config.words import capitalised, told_apart
 from rra_ray.data.features import Array
 from rra_ray.reporting.blocks import Block, Row, Table, Text
 from rra_ray.reporting.disclosure import POOLING, Counts
@@ -61,19 +62,27 @@ def _blocks(scored: Scored, counts: Counts, threshold: float) -> Iterator[Block]
 
     # A small set has room for only a few rates, and those that are asked for first get it.
     shown = [by for by, groups in counts.groups.items() if groups]
+    words = told_apart(counts.groups)
     found = {
         by: [
-            {"By": by, "Group": group, **group_row(own, place < _RATED_ATTRIBUTES)}
+            {
+                "By": capitalised(words[by]),
+                "Group": group,
+                **group_row(own, place < _RATED_ATTRIBUTES),
+            }
             for group, own in counts.groups[by].items()
         ]
         for place, by in enumerate(sorted(shown, key=lambda by: (by != "sex", by != "hospital")))
     }
     rows: list[Row] = [row for by in shown for row in found[by]]
-    note = f"The 95% intervals are not corrected for the number of groups. {POOLING} {_BLANKS}"
+    note = (
+        f"The final model, at its threshold of {threshold:.3f}. Observed is the share of positive "
+        f"stays. The 95% intervals are not adjusted for the number of groups. {POOLING} {_BLANKS}"
+    )
     if len(shown) > _RATED_ATTRIBUTES:
         note += f" Rates are given for {_RATED_ATTRIBUTES} attributes only."
     yield Table(f"subgroups-{name}", f"Results by group, {scored.title}", rows, note)
-    if withheld := [by for by, groups in counts.groups.items() if not groups]:
+    if withheld := [words[by] for by, groups in counts.groups.items() if not groups]:
         yield Text(
             f"The {scored.findings.title}: a split by {listed(withheld)} is left out, since alone "
             f"or beside the others it could show fewer than {MIN_CELL} stays."

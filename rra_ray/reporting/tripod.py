@@ -6,12 +6,16 @@ from rra_ray.reporting.blocks import Row, Section, Table
 
 _STATED = (
     ("5a, 6b", "Where the data come from, and who was included", ("data",)),
-    ("8a", "What is predicted", ("outcome",)),
+    ("8a", "What is predicted, and when", ("time", "outcome")),
     ("9b", "What the model reads", ("predictors",)),
     ("11, 12b", "Missing values and scaling", ("missing",)),
-    ("12a, 21", "How the data were divided", ("split", "uses")),
-    ("12c", "How the model was built, tuned and validated", ("search", "training")),
-    ("12e", "How performance was measured and compared", ("statistics",)),
+    ("12a, 21", "How the data were divided", ("split", "folds", "uses")),
+    (
+        "12c",
+        "How the model was built, tuned and validated",
+        ("variants", "search", "selection", "training"),
+    ),
+    ("12e", "How performance was measured and compared", ("statistics", "scores")),
     ("13", "Class imbalance", ("imbalance", "output")),
     ("15", "What the model gives, and its threshold", ("output",)),
 )
@@ -27,7 +31,8 @@ def tripod_table(
 ) -> Table:
     titles = {section.name: section.title for section in sections}
     answers = [
-        (item, topic, " ".join(statements[k] for k in keys)) for item, topic, keys in _STATED
+        (item, topic, " ".join(filter(None, map(statements.get, keys))))
+        for item, topic, keys in _STATED
     ]
     answers += [(item, topic, f'See "{titles[n]}".') for item, topic, n in _SHOWN if n in titles]
     if by_hospital and "subgroups" in titles:

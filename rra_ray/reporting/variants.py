@@ -39,14 +39,17 @@ _MAX_DRAWN = 40
 def variant_blocks(material: Material) -> Iterator[Block]:
     findings = material.primary
     yield from _tables(findings)
-    arms = list(findings.evidence.risks)
-    if pairs := [pair for pair in findings.comparisons if pair.first == arms[0]][:_MAX_DRAWN]:
-        means = {arm: findings.evidence.interval(arm) for arm in arms[: len(pairs) + 1]}
-        draw, measure = partial(charts.forest, means, pairs), findings.evidence.objective.heading
-        note = "With 95% intervals. Judge a gap by the right panel, not by overlap on the left."
-        yield Chart(
-            "differences", f"{measure} and paired differences, {title(findings)}", draw, note, True
+    if pairs := findings.contrasts[:_MAX_DRAWN]:
+        arms = [findings.anchor, *(pair.second for pair in pairs)]
+        means = {findings.names[arm]: findings.evidence.interval(arm) for arm in arms}
+        draw = partial(charts.forest, means, findings.named(pairs))
+        objective = findings.evidence.objective
+        note = (
+            f"A: each model's {objective.words} with its 95% interval. B: paired differences. "
+            f"{_correction(pairs)} Overlap in A does not rule out a difference in B."
         )
+        heading = f"{objective.heading} and paired differences, {title(findings)}"
+        yield Chart("differences", heading, draw, note)
     yield from _curves(findings)
     yield _published(findings)
 
@@ -54,7 +57,7 @@ def variant_blocks(material: Material) -> Iterator[Block]:
 def further_blocks(material: Material) -> Iterator[Block]:
     for findings in material.findings[1:]:
         words = filter(None, [headline(findings), advice(findings), basis(findings)])
-        yield Text(f"On the {findings.title}: {' '.join(words)}")
+        yield Text(" ".join(words))
         yield from _tables(findings)
 
 
@@ -69,7 +72,7 @@ def variants_table(findings: Findings, *, private: bool = False) -> Table:
     others = {key: name for key, name in _SHOWN.items() if key != objective}
     rows: list[Row] = []
     for arm in evidence.risks:
-        row: Row = {"Model": arm, objective.heading: evidence.interval(arm)}
+        row: Row = {"Model": findings.names[arm], objective.heading: evidence.interval(arm)}
         row["AUC"] = evidence.auc(arm).share_interval()
         rows.append(row)
         if arm in findings.runs and not withheld:
@@ -87,8 +90,9 @@ def variants_table(findings: Findings, *, private: bool = False) -> Table:
             {"Model": "always no", "Accuracy": Spread(always_no.mean(), always_no.std(ddof=1))}
         )
         note += (
-            "Others: mean ± sd over the fits. Precision and recall are those of the positive "
-            "class, and macro values the means over both, at each fit's validation threshold."
+            "Others: mean ± SD over the fits. Precision and recall are those of the positive "
+            "class, and macro values the means over both, at each fit's validation threshold. "
+            '"Always no" calls every stay negative.'
         )
     heading = f"Each variant's best trial, {title(findings)}"
     return Table(f"variants-{findings.name}", heading, rows, note)
@@ -107,8 +111,8 @@ def differences_table(name: str, heading: str, pairs: list[Comparison]) -> Table
         for pair in pairs
     ]
     note = (
-        "First minus second, on the same stays. The 95% intervals and p values are "
-        "Bonferroni-corrected for all pairs. The detectable gap is the smallest true difference "
+        f"First minus second, on the same stays. {_correction(pairs)} The p values match them. "
+        "The detectable gap is the smallest true difference "
         f"that would be found {POWER:.0%} of the time; none is given above that between no skill "
         "and a perfect model."
     )
@@ -117,7 +121,13 @@ def differences_table(name: str, heading: str, pairs: list[Comparison]) -> Table
 
 def paired_table(findings: Findings) -> Table:
     heading = f"Paired differences, {title(findings)}"
-    return differences_table(f"differences-{findings.name}", heading, findings.comparisons)
+    pairs = findings.named(findings.contrasts)
+    return differences_table(f"differences-{findings.name}", heading, pairs)
+
+
+def _correction(pairs: list[Comparison]) -> str:
+    among = max((pair.among for pair in pairs), default=1)
+    return f"Intervals are at 95%{f', Bonferroni-adjusted for {among} pairs' * (among > 1)}."
 
 
 def _tables(findings: Findings) -> Iterator[Block]:
@@ -130,16 +140,17 @@ def _curves(findings: Findings) -> Iterator[Chart]:
     labels = findings.stays.labels
     if is_small(labels) or min(len(fit.rows) for fit in findings.evidence.fits) < 2 * MIN_CELL:
         return
-    rankings = dict(list(findings.evidence.rankings.items())[:_MAX_CURVES])
+    arms = [findings.anchor, *(pair.second for pair in findings.contrasts)]
+    rankings = {findings.names[arm]: findings.evidence.rankings[arm] for arm in arms[:_MAX_CURVES]}
     note = (
-        f"Mean over fits, ± one sd. Drawn through groups of at least {MIN_CELL} stays, "
-        "so it is smoother than the curve that the table measures."
-    )
+        f"Lines are means over fits, and bands one SD to either side. Each curve is drawn through "
+        f"groups of at least {MIN_CELL} stays, so it is smoother than the one that was measured."
+    ) + f" Only {_MAX_CURVES} of the {len(arms)} models are drawn." * (len(arms) > _MAX_CURVES)
     roc = {arm: list(map(roc_curve, own)) for arm, own in rankings.items()}
     yield Chart("roc", f"ROC curves, {title(findings)}", partial(charts.roc, roc), note)
     precision = {arm: list(map(precision_curve, own)) for arm, own in rankings.items()}
     draw = partial(charts.precision_recall, precision, float(labels.mean()))
-    note = "As for the ROC curves. The dashed line is the share of positive stays."
+    note += " The dashed line is the share of positive stays."
     yield Chart("precision-recall", f"Precision and recall, {title(findings)}", draw, note)
 
 
@@ -150,7 +161,7 @@ def _published(findings: Findings) -> Table:
             ours = findings.fit_metrics(variant).mean().to_dict()
             for source, figures in (("this study", ours), ("published", published.model_dump())):
                 cells: Row = {name: figures[key] for key, name in _PUBLISHED.items()}
-                rows.append({"Model": variant, "Source": source, **cells})
+                rows.append({"Model": findings.names[variant], "Source": source, **cells})
     note = (
         "Macro values are means over both classes, as the paper's must be. The published figures "
         "come from another split, so the two cannot be compared stay by stay."

@@ -25,6 +25,8 @@ class Comparison:
     """NaN where these data would detect no gap that can occur."""
     shortages: frozenset[Shortage]
     objective: Objective = Objective.AUC
+    among: int = 1
+    """The number of pairs that the correction counts."""
 
     @property
     def better(self) -> str | None:
@@ -39,14 +41,14 @@ class Comparison:
         return "no detectable difference" if self.better is None else f"{self.better} is better"
 
 
-def compare(evidence: Evidence) -> list[Comparison]:
-    """Every pair, or among many arms only those with the first.
+def compare(evidence: Evidence, reference: str | None = None) -> list[Comparison]:
+    """The `reference` with each other arm; or else every pair, among many only the first arm's.
 
-    The correction counts every pair regardless, since the data chose which arm comes first.
+    Without a reference the correction counts every pair, since the data chose the first arm.
     """
-    arms = list(evidence.risks)
-    count = math.comb(len(arms), 2)
-    few = len(arms) <= _MAX_ARMS_IN_ALL_PAIRS
+    arms = sorted(evidence.risks, key=lambda arm: arm != reference)
+    count = math.comb(len(arms), 2) if reference is None else len(arms) - 1
+    few = reference is None and len(arms) <= _MAX_ARMS_IN_ALL_PAIRS
     comparisons = []
     for first, second in combinations(arms, 2) if few else ((arms[0], arm) for arm in arms[1:]):
         gap, alpha = evidence.difference(first, second), ALPHA / count
@@ -54,9 +56,8 @@ def compare(evidence: Evidence) -> list[Comparison]:
         size, objective = gap.detectable(alpha), evidence.objective
         detectable = size if 0 < size <= MAX_GAP * evidence.unit else math.nan
         interval = gap.gap_interval(alpha) if objective.sign > 0 else gap.interval(alpha)
+        short = gap.shortages(alpha)
         comparisons.append(
-            Comparison(
-                first, second, interval, p_value, detectable, gap.shortages(alpha), objective
-            )
+            Comparison(first, second, interval, p_value, detectable, short, objective, count)
         )
     return comparisons

@@ -23,7 +23,7 @@ from rra_ray.errors import UserError
 def check_compatible(own: Manifest, other: Dataset, inputs: Iterable[InputSettings]) -> list[str]:
     """Refuses what would make the risks meaningless, and returns caveats for the rest."""
     theirs = other.manifest
-    channels, static, reads_codes = _read_by(own, inputs)
+    channels, static, reads_codes = read_by(own, inputs)
     present = {*theirs.subgroups, *(feature.name for feature in theirs.static)}
     columns = other.read(columns=[feature.name for feature in static if feature.name in present])
     faults, caveats = _review_static(static, columns)
@@ -65,7 +65,7 @@ class ArrayCheck:
 
     def __init__(self, own: Manifest, inputs: Iterable[InputSettings]) -> None:
         self._hours = own.hours
-        self._channels, self._static, self._reads_codes = _read_by(own, inputs)
+        self._channels, self._static, self._reads_codes = read_by(own, inputs)
 
     def __call__(self, given: ArrayStays, stays: pa.Table) -> list[str]:
         columns = stays.select([*given.static, *given.subgroups])
@@ -109,7 +109,7 @@ def window(manifest: Manifest) -> str:
     return str(manifest.recipe.get("cohort", {}).get("window", default))
 
 
-def _read_by(
+def read_by(
     own: Manifest, inputs: Iterable[InputSettings]
 ) -> tuple[list[Channel], list[StaticFeature], bool]:
     """What any of the models reads: channels, static features, and whether codes."""

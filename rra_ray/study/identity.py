@@ -132,6 +132,9 @@ def write_study(path: Location, record: StudyFile, dataset: Dataset) -> Study:
         # A retrained model is replaced only when that is asked for.
         space = record.settings.model_copy(update={"refit": Study(path).space.refit})
         record = record.model_copy(update={"settings": space})
+    if files.study_file.exists() and _only_reworded(stored := Study(path).record, record):
+        # Nothing is trained for that, so the methods must go on naming the versions that were.
+        record = record.model_copy(update={"versions": stored.versions})
     for module in filter(NOTEBOOK_MODULE.fullmatch, record.own_files):
         write_atomically(files.module(module), module_file(module).read_bytes())
     _write_record(files.study_file, record)
@@ -156,6 +159,11 @@ def point_to(study: Study, dataset: Dataset) -> Study:
     data = study.record.data.model_copy(update={"path": str(dataset.path)})
     _write_record(study.files.study_file, study.record.model_copy(update={"data": data}))
     return Study(study.path, trust_code=study.trust_code)
+
+
+def _only_reworded(old: StudyFile, new: StudyFile) -> bool:
+    before, after = (own.settings.without_presentation().model_dump() for own in (old, new))
+    return old.settings != new.settings and (before, old.own_files) == (after, new.own_files)
 
 
 def _write_record(file: Location, record: StudyFile) -> None:

@@ -72,7 +72,7 @@ def read_uses(study: Study, other: Record | None = None) -> list[Use]:
     return sorted(uses.values(), key=lambda use: use.time)
 
 
-def describe_uses(study: Study, other: Record | None = None) -> str:
+def describe_uses(study: Study, other: Record | None = None, *, advise: bool = True) -> str:
     """Empty for another dataset that was scored before such uses were counted."""
     logs, names = _logs(study), _names(study, other)
     if not names:
@@ -82,10 +82,8 @@ def describe_uses(study: Study, other: Record | None = None) -> str:
     words += f"been scored {_times(len(uses))}" if uses else "not been scored"
     words += f", {len(uses - own)} of them by other studies." if uses - own else "."
     if len(uses) > 1:
-        words += (
-            " Any choice made after the first look makes its figures optimistic, so report every "
-            "look or confirm the result on new stays."
-        )
+        advice = ", so report every look or confirm the result on new stays" * advise
+        words += f" Any choice made after the first look makes its figures optimistic{advice}."
     database = names[0].partition(".")[0]
     related = {
         file.name
