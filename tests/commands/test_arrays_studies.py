@@ -89,5 +89,5 @@ def test_every_command_works_without_series(tmp_path, undrawn):
     text = html.unescape(next(study.path.rglob("report.html")).read_text())
     assert "380 stays from the authors' own arrays" in text
     assert "each stay counted as a patient" in text
-    for untrue in ("ICU stays", "filled forward", "scillation", "hours at a time", "shares so"):
+    for untrue in ("ICU stays", "gap was filled", "scillation", "hours averaged", "shares so"):
         assert untrue not in text

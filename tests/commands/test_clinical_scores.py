@@ -45,7 +45,7 @@ def test_scores_join_every_comparison_beside_those_given_to_evaluate(tmp_path, c
     show_results(study)
     assert re.search(r"swift +score +0\.9\d\d±", capsys.readouterr().out)
     arguments = ["evaluate", str(study.path), "--data", str(other.path)]
-    assert "sofa" in CliRunner().invoke(main, arguments).output
+    assert "SOFA" in CliRunner().invoke(main, arguments).output
     findings = rra_ray.evaluate(study, scores=tmp_path / "given.csv")
     test = stays.query("split == 'test'")
     for name, column in {"swift": "swift", "swift (supplied)": "age"}.items():
@@ -53,9 +53,9 @@ def test_scores_join_every_comparison_beside_those_given_to_evaluate(tmp_path, c
         assert findings.final.auc(name).value == pytest.approx(expected)
     tables = (study.path / "report/tables").glob("variants-*.csv")
     compared = {file.stem.split("-")[1]: set(pd.read_csv(file).Model) for file in tables}
-    ours = {"always no", "blind", "swift", "swift (supplied)"}
+    ours = {"always no", "blind", "SWIFT", "SWIFT (supplied)"}
     expected = dict.fromkeys(["validation", "outer", "test"], ours)
-    assert compared == expected | {"other": {"always no", "blind", "swift", "sofa"}}
+    assert compared == expected | {"other": {"always no", "blind", "SWIFT", "SOFA"}}
     page = (study.path / "report.html").read_text()
-    assert "compared with swift as at the window" in page
+    assert "compared with SWIFT, as at the time of prediction" in page
     assert "SWIFT was made up. In the other dataset other, SOFA was too." in page

@@ -67,8 +67,9 @@ def test_verdicts_tables_and_methods_speak_of_it(study, undrawn, capsys):
         assert pair.difference.value == pytest.approx(means[pair.first] - means[pair.second])
         if {pair.first, pair.second} == {"plain", "blind"}:
             assert pair.better == "plain"
-    assert verdict.leader(findings) == {"auprc": max, "log_loss": min}[name](means, key=means.get)
-    assert f" {WORDS[name]} of 0." in verdict.detail(findings)
+    assert f" {WORDS[name]} of {means[study.winner.first.variant]:.3f} (" in verdict.headline(
+        findings
+    )
     page = study.files.report_page.read_text()
     assert f"averaged the {WORDS[name]} over" in page and "validation AUC" not in page
     assert "random 80% of the development patients" in page

@@ -59,8 +59,8 @@ def test_the_report_tells_the_split_and_each_hospital(study):
     methods = (study.path / "report/methods.txt").read_text()
     assert "Whole hospitals were held out: 2 of 6" in methods
     assert "grouped by hospital" in methods
-    assert "hash of their id" not in methods
-    table = pd.read_csv(study.path / "report/tables/subgroups-test.csv").query("By == 'hospital'")
+    assert "hash of their identifier" not in methods
+    table = pd.read_csv(study.path / "report/tables/subgroups-test.csv").query("By == 'Hospital'")
     assert ", ".join(table["Group"]) == study.manifest.split.held_out
     assert "between hospitals" in (study.path / "report/tables/tripod-ai.csv").read_text()
 

@@ -73,7 +73,9 @@ def test_the_methods_describe_a_tandem_and_a_fixed_threshold(cohort, tmp_path):
     model = {"kind": "tandem", "ramps": 3, "hours_per_token": 2}
     train = {"max_epochs": 1, "batch_size": 512, "threshold": 0.4}
     methods = statements(gather(build_study(tmp_path / "study", cohort, model=model, train=train)))
-    assert "3 ramps" in methods["training"] and "over 2 hours" in methods["training"]
+    assert (
+        "hours averaged into each step, 2; linear pieces for each number, 3" in methods["variants"]
+    )
     assert "at an uncalibrated risk of 0.4" in methods["output"]
 
 

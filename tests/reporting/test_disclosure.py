@@ -63,7 +63,8 @@ def printed_counts(study):
     for scored in scored_sets(material, material.card):
         frame, name = scored.findings.stays.frame, scored.findings.name
         positive, flagged = frame["label"].to_numpy() == 1, scored.risks >= material.card.threshold
-        values, everyone = groupings(frame), np.ones(len(frame), bool)
+        values = {by.capitalize(): groups for by, groups in groupings(frame).items()}
+        everyone = np.ones(len(frame), bool)
 
         def read(chosen, figure, frame=frame):
             if pd.notna(figure):

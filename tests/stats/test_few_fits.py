@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from benchmarks.results_statistics import DESIGNS, Design, rates, simulate
-from rra_ray.analysis.verdict import detail
+from rra_ray.analysis.verdict import advice
 from rra_ray.stats.comparison import compare
 from rra_ray.stats.evidence import Evidence
 
@@ -19,9 +19,9 @@ def draw(seed=0, gap=0.0, **design):
 
 def words(evidence, kind="test", **space):
     space = SimpleNamespace(**{"folds": 3, "seeds": 1, "outer_folds": None} | space)
-    study = SimpleNamespace(space=space)
-    return detail(
-        SimpleNamespace(evidence=evidence, comparisons=compare(evidence), kind=kind, study=study)
+    pairs, study = compare(evidence), SimpleNamespace(space=space)
+    return advice(
+        SimpleNamespace(evidence=evidence, contrasts=pairs, anchor="arm 0", kind=kind, study=study)
     )
 
 
@@ -86,16 +86,16 @@ def test_fits_that_contradict_each_other_have_no_detectable_gap():
 
 def test_the_advice_names_what_limits_the_study():
     noisy = draw(fits=3, fit_sd=0.3)
-    assert "`folds: 5`" in words(noisy)
-    assert "`seeds: 3`" in words(noisy, folds=5)
-    assert "`outer_folds: 5`" in words(noisy, "outer", outer_folds=2)
+    assert "with 5 folds" in words(noisy)
+    assert "with 3 seeds" in words(noisy, folds=5)
+    assert "with 5 outer folds" in words(noisy, "outer", outer_folds=2)
     assert "stays" not in words(noisy)
 
     small = draw(patients=170, fits=3)
     unlike = np.random.default_rng(0).normal(small.stays.labels * 0.8)
     small = replace(small, risks=small.risks | {"arm 1": [unlike] * 3})
-    assert "larger dataset, or set `outer_folds`" in words(small)
-    assert "outer_folds" not in words(small, "other")
+    assert "larger dataset, or outer folds" in words(small)
+    assert "outer folds" not in words(small, "other")
     assert "too few fits" not in words(small)
 
     assert "cannot pin the AUC" in words(draw(patients=170, arms=1))

@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,7 +8,6 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from benchmarks.results_statistics import Design, simulate
-from rra_ray.analysis.verdict import headline
 from rra_ray.config.objective import Objective
 from rra_ray.stats import curves
 from rra_ray.stats.comparison import compare
@@ -137,11 +134,17 @@ def test_curves_agree_with_their_definitions():
         assert benefit == pytest.approx(np.mean(gains * (risks >= threshold)))
 
 
-def test_among_many_arms_the_finding_claims_only_the_pairs_that_were_tested():
+def test_a_reference_narrows_the_correction_to_its_own_pairs():
     stays, risks = draw(300)
-    evidence = one_fit(stays, **dict.fromkeys("abcdefghi", risks))
-    findings = SimpleNamespace(evidence=evidence, comparisons=compare(evidence))
-    assert headline(findings) == "a shows no detectable difference from b, c, d, e and 4 others."
+    noises = np.random.default_rng(0).normal(size=(4, len(risks)))
+    evidence = one_fit(stays, **dict(zip("abcd", risks + 0.1 * noises, strict=True)))
+    pairs, every = compare(evidence, "c"), compare(evidence)
+    assert [(pair.first, pair.second, pair.among) for pair in pairs] == [("c", o, 3) for o in "abd"]
+    assert {pair.among for pair in every} == {6}
+    gap = evidence.difference("c", "d")
+    assert pairs[-1].p_value == min(1, 3 * gap.p_value)
+    assert pairs[-1].difference == gap.gap_interval(0.05 / 3)
+    assert every[-1].difference == gap.gap_interval(0.05 / 6)
 
 
 @pytest.mark.parametrize(

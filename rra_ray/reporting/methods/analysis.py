@@ -87,7 +87,7 @@ def software(material: Material) -> Iterator[str]:
         for name, own in material.study.record.versions.items()
     }
     ours = versions.pop("rra-ray", "rra-ray")
-    yield f"The models were fitted with {ours}, in an environment of {joined([*versions.values()])}."
+    yield f"The models were fitted with {ours}, installed beside {joined([*versions.values()])}."
 
 
 def _intervals(material: Material) -> Iterator[str]:

@@ -23,7 +23,8 @@ def predictors(material: Material) -> Iterator[str]:
     if static:
         yield f"The static {'features were' if static[1:] else 'feature was'} {_names(static)}."
     if channels:
-        yield f"The hourly {'variables were' if channels[1:] else 'variable was'} {_names(channels)}."
+        were = "variables were" if channels[1:] else "variable was"
+        yield f"The hourly {were} {_names(channels)}."
     if channels and manifest.source not in (ARRAYS, "simulated"):
         yield _hourly_values(manifest, channels)
     if codes:

@@ -42,7 +42,8 @@ def variants(material: Material) -> Iterator[str]:
             )
         else:
             subject = f"variant{'s' * bool(others)} {joined(list(alike))}"
-            yield f"The {'variants all' if len(alike) == len(names) else subject} used {words}{details}."
+            subject = "variants all" if len(alike) == len(names) else subject
+            yield f"The {subject} used {words}{details}."
         apart = {name: {k: own[k] for k in own if k not in shared} for name, own in alike.items()}
         if said := [f"{name} ({settings_words(own)})" for name, own in apart.items() if own]:
             yield f"They differed as follows: {joined(said)}."
@@ -67,7 +68,9 @@ def training(material: Material) -> Iterator[str]:
             f"Each network was trained for at most {counted(train.max_epochs, 'epoch')}, and kept "
             f"the weights of the epoch with the best validation {objective.words}."
         )
-        yield from grouped(fitted, lambda own: _recipe(own.settings.train) * (own in networks))
+        yield from grouped(
+            fitted, lambda own: _recipe(own.settings.train) * (not own.run.classical)
+        )
     if len(networks) < len(fitted):
         yield f"Each {'other ' * bool(networks)}model was fitted once in each fold."
     yield from grouped(fitted, _fraction)
