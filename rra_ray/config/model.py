@@ -98,6 +98,10 @@ class ModelSettings(Settings):
         return bool((kind := known_kind(self.kind)) and kind.classical)
 
     @property
+    def summaries(self) -> Summary:
+        return self.summary or ("windows" if self.kind == "lightgbm" else "basic")
+
+    @property
     def encoders(self) -> tuple[str, str]:
         """The temporal encoders of continuous and of discrete channels."""
         return self.continuous or self.temporal, self.discrete or self.temporal

@@ -12,7 +12,7 @@ from rra_ray.reporting.files import CAPTIONS, METHODS, caption, captions_file, t
 from rra_ray.reporting.folder import Written, write_folder
 from rra_ray.reporting.manuscript import Exhibit, exhibits, with_flow_diagram
 from rra_ray.reporting.material import Material, gather
-from rra_ray.reporting.methods import statements
+from rra_ray.reporting.methods import analysis, methods_text, statements
 from rra_ray.reporting.model import model_blocks
 from rra_ray.reporting.page import render_page
 from rra_ray.reporting.search import search_blocks
@@ -42,7 +42,7 @@ def write_report(
     numbered, outcome = exhibits(sections, material, all_files), outcome_words(study)
     figures, images = _figures(study, numbered.values())
     files = table_files(numbered.values(), outcome, all_files) | figures
-    files[METHODS] = f"{' '.join(methods.values())}\n".encode()
+    files[METHODS] = f"{methods_text(methods)}\n".encode()
     written = write_folder(study.files, files)
     primary = material.primary
     page = render_page(
@@ -54,7 +54,7 @@ def write_report(
         size=material.size,
         provisional=primary.kind == "validation",
         headline=verdict.headline(primary),
-        details=[verdict.detail(primary), f"{verdict.basis(primary)} {methods['uses']}"],
+        details=[verdict.detail(primary), analysis.basis(material)],
         warnings=material.warnings + _edited_files(written),
     )
     write_atomically(study.files.report_page, page)
@@ -81,7 +81,7 @@ def _sections(
         counts.groups.get("hospital") for counts in material.counts.values()
     )
     tripod = tripod_table(methods, sections, by_hospital)
-    closing: list[Block] = [Text(" ".join(methods.values())), tripod]
+    closing: list[Block] = [Text(methods_text(methods)), tripod]
     return [*sections, Section("methods", "Methods", closing)]
 
 

@@ -37,7 +37,7 @@ def test_the_command_gives_a_verdict_and_uses_are_counted_across_studies(unscore
     twin = rra_ray.Study(shutil.copytree(unscored.path, tmp_path / "twin"))
     assert describe_uses(twin) == "The test split has not been scored."
     output = CliRunner().invoke(main, ["evaluate", str(unscored.path)]).output
-    assert "logistic is better" in output
+    assert "outperformed" in output and "logistic is better" in output
     assert "SIMULATED" in output
     assert "scored 1 time." in output
     rra_ray.evaluate(twin)

@@ -49,7 +49,7 @@ def test_predict_and_evaluate_give_the_weighted_mean_of_the_members(stacked, coh
     evaluated = pd.read_parquet(stacked.path / "evaluation/test/final.parquet")
     np.testing.assert_allclose(evaluated.risk, expected, atol=1e-6)
     page = (stacked.path / "report.html").read_text()
-    assert all(f"The stacked model {member.variant} read" in page for member in card.members)
+    assert all(f"{member.variant} ({member.weight:.0%})" in page for member in card.members)
     assert "concern single variants, not the stack" in page
 
 

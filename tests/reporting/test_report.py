@@ -46,7 +46,7 @@ def test_every_file_names_the_outcome_and_none_a_stay_or_a_path(finished):
 
 def test_subgroups_have_no_small_cell_and_leave_none_over(finished, cohort):
     groups = table(finished, "subgroups-validation")
-    assert {"age band", "sex", "ethnicity", "insurance"} <= set(groups["By"])
+    assert {"Age band", "Sex", "Ethnicity", "Insurance"} <= set(groups["By"])
     assert min(groups["Positive"].min(), (groups["Stays"] - groups["Positive"]).min()) >= 11
     positives = sum(cohort.read("development")["label"].to_pylist())
     assert set(groups.groupby("By")["Positive"].sum()) == {positives}
@@ -80,7 +80,7 @@ def test_nested_verdicts_rest_on_the_outer_predictions(cohort, tmp_path, undrawn
     variants = {"logistic": LOGISTIC | published, "blind": BLIND}
     study = build_study(tmp_path / "study", cohort, variants=variants, outer_folds=3, seeds=2)
     page = rra_ray.report(study).read_text()
-    assert "logistic is better than blind." in page
+    assert "and outperformed blind by 0." in page
     assert "This rests on the outer folds" in page
     assert "published figures" not in page, "they belong to another cohort"
     outer = study.predictions.query("split == 'outer'")
@@ -105,7 +105,7 @@ def test_a_tiny_study_of_one_variant_with_codes_and_no_dataset(tmp_path):
     study = build_study(tmp_path / "s", data, model={"kind": "logistic"}, inputs={"codes": True})
     shutil.rmtree(data.path)
     page = rra_ray.report(study).read_text()
-    for words in ("base reaches an AUC", "assigned after discharge", "out of reach"):
+    for words in ("base predicted simulated return", "assigned after discharge", "out of reach"):
         assert words in page
     assert not re.search(r"\bnan\b", page)
     assert "Accuracy" not in table(study, "variants-validation")

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 
-from rra_ray.config.model import Summary
 from rra_ray.config.train import TrialSettings
 from rra_ray.data.features import Array, Features, select_columns
 from rra_ray.data.schema import Schema
@@ -17,9 +16,7 @@ _STAYS_IN_CACHE = 512
 
 class Summariser:
     def __init__(self, settings: TrialSettings, schema: Schema, code_vectors: Array | None) -> None:
-        model = settings.model
-        default: Summary = "windows" if model.kind == "lightgbm" else "basic"
-        self._summary = model.summary or default
+        self._summary = settings.model.summaries
         self._inputs = settings.inputs
         self._columns = select_columns(schema, settings.inputs)
         self.code_vectors = code_vectors

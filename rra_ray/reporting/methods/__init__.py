@@ -28,14 +28,9 @@ def statements(material: Material) -> dict[str, str]:
     }
 
 
-def paragraphs(said: Mapping[str, str]) -> dict[str, str]:
-    """By heading."""
-    return {
-        heading: " ".join(said[topic] for topic in topics if said[topic])
-        for heading, topics in _TOPICS.items()
-    }
-
-
 def methods_text(said: Mapping[str, str]) -> str:
     """A line for each paragraph, after its run-in heading, so that it pastes into any editor."""
-    return "\n\n".join(f"{heading}. {text}" for heading, text in paragraphs(said).items())
+    return "\n\n".join(
+        " ".join([f"{heading}.", *filter(None, map(said.get, topics))])
+        for heading, topics in _TOPICS.items()
+    )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from rra_ray.analysis import verdict
 from rra_ray.config.objective import Objective
 from rra_ray.config.words import column_words, columns_in_words, joined, readable
 from rra_ray.data.scores import SCORES
@@ -29,6 +30,11 @@ def uses(material: Material, *, advise: bool = False) -> Iterator[str]:
     others = (HeldOut(study, own.name).record for own in material.held_out if own.kind == "other")
     yield material.headline.words if material.headline else ""
     yield from (describe_uses(study, record, advise=advise) for record in (None, *others))
+
+
+def basis(material: Material) -> str:
+    """What the page says beneath the finding."""
+    return " ".join(filter(None, [verdict.basis(material.primary), *uses(material, advise=True)]))
 
 
 def statistics(material: Material) -> Iterator[str]:
