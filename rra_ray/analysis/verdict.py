@@ -83,7 +83,7 @@ def detail(findings: Findings) -> str:
         words.append(f"The final model had {_final_words(findings)}.")
     if not pairs:
         words.append("The study has no other finished variant to compare it with.")
-    elif pairs[0].among > 1:
+    elif pairs[0].among > 1 and not all(math.isnan(pair.p_value) for pair in pairs):
         words.append(
             f"Intervals of differences are Bonferroni-adjusted for {pairs[0].among} pairs."
         )

@@ -23,7 +23,7 @@ from rra_ray.config.model import ModelSettings
 from rra_ray.config.objective import Objective
 from rra_ray.config.relevance import distinct, idle_settings, reads
 from rra_ray.config.train import InputSettings, TrainSettings, TrialSettings
-from rra_ray.config.words import readable, told_apart
+from rra_ray.config.words import readable, told_apart, value_words
 from rra_ray.errors import UserError, nearest
 
 MAX_TRIALS = 100_000
@@ -105,6 +105,8 @@ class SearchSpace(TrialSettings):
 
     @property
     def display_names(self) -> dict[str, str]:
+        if self.variants == {"base": Variant()} and "model.kind" not in self.search:
+            return {"base": value_words("model.kind", self.model.kind)}
         return told_apart(
             self.variants, lambda name: self.variants[name].display_name or readable(name)
         )

@@ -10,6 +10,7 @@ import yaml
 
 WORDS = yaml.load(Path(__file__).with_name("words.yaml").read_bytes(), yaml.CSafeLoader)
 _SPELLINGS = {word.lower(): word for word in WORDS["spellings"].split()}
+_SPELLINGS["sklearn"] = "scikit-learn"
 _NAMING_COLUMNS = ("inputs.channels", "inputs.drop")
 
 

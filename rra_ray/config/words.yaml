@@ -68,11 +68,11 @@ values:
       - SMTAFormer
       - encodes the static features and each hourly variable separately, and then fuses the encodings
     tandem:
-      - tandem network
+      - Tandem
       - encodes each number piecewise linearly between training quantiles, and averages the log-odds of a
         network on each stay's summaries and, given hourly variables, one on their sequence
     lstm: [LSTM, is a long short-term memory network]
-    bilstm: [bidirectional LSTM, is followed by a second LSTM layer]
+    bilstm: [bidirectional LSTM, reads the hours in both directions before a second long short-term memory layer]
     cnn: [CNN, is a convolutional network]
     cnn_lstm: [CNN+LSTM, passes convolutions over time to a long short-term memory network]
     lstm_cnn: [LSTM+CNN, passes the outputs of a long short-term memory network to convolutions over time]

@@ -105,7 +105,11 @@ def test_a_tiny_study_of_one_variant_with_codes_and_no_dataset(tmp_path):
     study = build_study(tmp_path / "s", data, model={"kind": "logistic"}, inputs={"codes": True})
     shutil.rmtree(data.path)
     page = rra_ray.report(study).read_text()
-    for words in ("base predicted simulated return", "assigned after discharge", "out of reach"):
+    for words in (
+        "logistic regression predicted simulated return",
+        "assigned after discharge",
+        "out of reach",
+    ):
         assert words in page
     assert not re.search(r"\bnan\b", page)
     assert "Accuracy" not in table(study, "variants-validation")

@@ -112,8 +112,9 @@ def _intervals(material: Material) -> Iterator[str]:
         return
     role = "the reference" if primary.reference else "which ranked first in validation"
     anchor = primary.names[primary.anchor] + f", {role}," * (len(primary.runs) > 1)
+    other = "model or score" if primary.evidence.outside else "model"
     yield (
-        f"We compared {anchor} with {'each other' if pairs[1:] else 'the other'} model by the "
+        f"We compared {anchor} with {'every' if pairs[1:] else 'the'} other {other} by the "
         "difference on the same stays and folds, with a t interval on the original scale and a "
         f"two-sided test at the {ALPHA:.0%} level."
     )

@@ -14,6 +14,7 @@ from rra_ray.study.compatibility import window
 from rra_ray.study.summary import outcome_words
 
 _MERGING = "After merging transfers into one stay"
+_NO_CRITERIA = (_MERGING, "Not held out for testing")
 _CODE_LISTS = {"diagnoses": "required", "exclude_diagnoses": "excluded"}
 
 
@@ -27,11 +28,12 @@ def cohort(material: Material) -> Iterator[str]:
     if timed:
         yield "Each prediction time is called a stay below."
     if manifest.source == "physionet2012" and (sets := manifest.recipe.get("sets")):
-        yield f"We used its set{'s' * (len(sets) > 1)} {joined([own.upper() for own in sets])}."
+        used = f"set{'s' * (len(sets) > 1)} {joined([own.upper() for own in sets])}"
+        yield f"We used its {used}, in which every stay lasted at least 48 hours."
     rules = [rule for step in flow for rule in step.rule.split("; ")][1:]
     if _MERGING in rules:
         yield "Transfers between ICUs were merged into one stay."
-    if criteria := [rule[0].lower() + rule[1:] for rule in rules if rule != _MERGING]:
+    if criteria := [rule[0].lower() + rule[1:] for rule in rules if rule not in _NO_CRITERIA]:
         # A first step that was joined with the next no longer counts what the source held.
         start = f"Of {flow[0].stays:,} records, we" if len(flow) > 1 else "We"
         these = "these criteria, in turn" if criteria[1:] else "this criterion"

@@ -41,6 +41,7 @@ def missing_values(material: Material) -> Iterator[str]:
     manifest, fitted = material.study.manifest, _fitted(material)
     channels, static, _ = read_by(manifest, (own.settings.inputs for own in fitted))
     if channels:
+        yield _coverage(manifest, channels)
         normal = "a fixed normal value"
         normal = "its median among development stays" if manifest.source == ARRAYS else normal
         yield (
@@ -51,7 +52,8 @@ def missing_values(material: Material) -> Iterator[str]:
     if any(feature.categories for feature in static):
         yield "Categories were coded as indicators, all of them 0 where the category was unknown."
     yield from grouped(fitted, _scaling)
-    yield "Any such statistic came from the stays on which the model was trained."
+    if any(own.settings.model.kind not in _TREES for own in fitted):
+        yield "Means and scales came from each model's own training stays."
 
 
 def _fitted(material: Material) -> list[Fitted]:
@@ -62,6 +64,18 @@ def _fitted(material: Material) -> list[Fitted]:
 
 def _names(columns: Sequence[Channel | StaticFeature]) -> str:
     return joined(list(told_apart(column.name for column in columns).values()))
+
+
+def _coverage(manifest: Manifest, channels: Sequence[Channel]) -> str:
+    def hours(channel: Channel) -> int:
+        return manifest.coverage[channel.name].hours
+
+    ends = dict.fromkeys([min(channels, key=hours), max(channels, key=hours)])
+    shares = [
+        f"{hours(own) / manifest.stays / manifest.hours:.0%} for {_names([own])}" for own in ends
+    ]
+    span = f"ranged from {' to '.join(shares)}" if shares[1:] else f"was {shares[0]}"
+    return f"The share of the window's hours with a recorded value {span}."
 
 
 def _hourly_values(manifest: Manifest, channels: Sequence[Channel]) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from operator import attrgetter
 from typing import Any
 
-from rra_ray.config.kinds import KINDS
+from rra_ray.config.kinds import KINDS, known_kind
 from rra_ray.config.model import ModelSettings
 from rra_ray.config.relevance import idle_settings
 from rra_ray.config.train import TrainSettings
@@ -12,6 +12,7 @@ from rra_ray.config.words import (
     capitalised,
     counted,
     joined,
+    readable,
     settings_words,
     value_meaning,
     value_words,
@@ -50,11 +51,8 @@ def variants(material: Material) -> Iterator[str]:
     if any(own.run.searched for own in fitted):
         yield "Where a setting was searched, this is its value in the variant's best trial."
     if any(own.run.classical for own in fitted) and material.study.manifest.channels:
-        every = all(own.run.classical for own in fitted)
-        yield (
-            f"{'Models' if every else 'Models other than neural networks'} read each hourly "
-            "variable as summaries."
-        )
+        others = "" if all(own.run.classical for own in fitted) else ", except for neural networks"
+        yield f"Each hourly variable was reduced to summaries{others}."
     meanings = [value_meaning("model.kind", own.settings.model.kind) for own in fitted]
     meanings += [value_meaning(*item) for shape in shapes.values() for item in shape.items()]
     yield from (f"{capitalised(meaning)}." for meaning in dict.fromkeys(meanings) if meaning)
@@ -71,8 +69,6 @@ def training(material: Material) -> Iterator[str]:
         yield from grouped(
             fitted, lambda own: _recipe(own.settings.train) * (not own.run.classical)
         )
-    if len(networks) < len(fitted):
-        yield f"Each {'other ' * bool(networks)}model was fitted once in each fold."
     yield from grouped(fitted, _fraction)
     if len(members := selected(material)) > 1 and (
         others := [own for own in members if all(own.run != best.run for best in fitted)]
@@ -91,7 +87,7 @@ def imbalance(material: Material) -> Iterator[str]:
         if train.undersample:
             drawn = counted(train.undersample, "negative stay")
             done.append(f"a random draw of {drawn} for each positive one")
-        return f"used {joined(done) or 'neither class weights nor resampling'}"
+        return f"used {joined(done)}" if done else "learned without class weights or resampling"
 
     yield from grouped(best_trials(material), measures)
 
@@ -109,15 +105,23 @@ def _shape(material: Material, fitted: Fitted) -> dict[str, Any]:
         values = {key: own for key, own in model if own != getattr(defaults, key)}
         values |= {"summary": model.summaries} if fitted.run.classical else {}
     idle = idle_settings(lambda key: (attrgetter(key)(settings),))
-    shape = {f"model.{key}": own for key, own in values.items() if key not in ("kind", "options")}
+    idle |= {
+        "model.kind",
+        "model.options",
+        *["model.hours_per_token"] * (model.hours_per_token == 1),
+    }
+    shape = {
+        f"model.{key}": own for key, own in values.items() if own is not None and own is not False
+    }
     if model.import_paths:
         shape |= {f"model.options.{key}": own for key, own in model.options.items()}
-    return {key: own for key, own in shape.items() if key not in idle and own is not None}
+    return {key: own for key, own in shape.items() if key not in idle}
 
 
 def _class(path: str) -> str:
     module, _, name = path.partition(":")
-    return f"{name} of {module.partition('.')[0]}" if "." in module else name
+    library = module.partition(".")[0]
+    return f"{name} of {readable(library)}" if known_kind(path) else name
 
 
 def _recipe(train: TrainSettings) -> str:

@@ -47,8 +47,10 @@ def search(material: Material) -> Iterator[str]:
         for said, names in searches.items():
             if len(searches) == 1:
                 yield f"We varied {said}{' in every variant' * (len(names) > 1)}."
-            else:
-                yield f"For {joined(names)}, we varied {said or 'nothing'}."
+            elif said:
+                yield f"For {joined(names)}, we varied {said}."
+        if fixed := searches.get(""):
+            yield f"The settings of {joined(fixed)} were fixed."
         yield _trials(material)
     if any(searches) and space.asha and any(map(_is_network, material.study.runs.values())):
         yield (
@@ -88,7 +90,7 @@ def final_model(material: Material) -> Iterator[str]:
     yield f"The final model was {final_model_words(material)}."
     if card.refit and any(not own.run.classical for own in selected(material)):
         yield (
-            "A network was retrained for the median of its folds' best epochs, at the learning "
+            "Networks were retrained for the median of their folds' best epochs, at the learning "
             "rates of those epochs."
         )
     if card.stacked or card.left_out:
@@ -122,7 +124,7 @@ def final_model_words(material: Material) -> str:
         only = len(material.study.space.variants) == 1
         return f"{'the selected model' if only else members[0].name}, {card.origin}"
     shares = [f"{own.name} ({m.weight:.0%})" for own, m in zip(members, card.members, strict=True)]
-    return f"a weighted mean of the log-odds of {joined(shares)}, each {card.origin}"
+    return f"a weighted mean of the standardised log-odds of {joined(shares)}, each {card.origin}"
 
 
 def _trials(material: Material) -> str:
