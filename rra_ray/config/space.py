@@ -229,20 +229,6 @@ class SearchSpace(TrialSettings):
         return search
 
     @model_validator(mode="after")
-    def _check_presentation(self) -> Self:
-        if self.reference is not None and self.reference not in self.variants:
-            hint = nearest(self.reference, self.variants)
-            raise ValueError(f"reference is {self.reference!r}, which is not a variant. {hint}")
-        owners: dict[str, str] = {}
-        for name, arm in self.variants.items():
-            if (twin := owners.setdefault(shown := arm.display_name or name, name)) != name:
-                raise ValueError(
-                    f"variants {twin!r} and {name!r} would both be shown as {shown!r}; "
-                    "change a display_name."
-                )
-        return self
-
-    @model_validator(mode="after")
     def _check(self) -> Self:
         if self.asha and self.asha.grace_epochs > self.train.max_epochs:
             raise ValueError(
@@ -272,4 +258,18 @@ class SearchSpace(TrialSettings):
             raise ValueError(f"the choices combine in more than {MAX_TRIALS:,} ways.")
         if sum(map(self.trial_count, self.variants)) > MAX_TRIALS:
             raise ValueError(f"a study holds at most {MAX_TRIALS:,} trials.")
+        return self
+
+    @model_validator(mode="after")
+    def _check_presentation(self) -> Self:
+        if self.reference is not None and self.reference not in self.variants:
+            hint = nearest(self.reference, self.variants)
+            raise ValueError(f"reference is {self.reference!r}, which is not a variant. {hint}")
+        owners: dict[str, str] = {}
+        for name, arm in self.variants.items():
+            if (twin := owners.setdefault(shown := arm.display_name or name, name)) != name:
+                raise ValueError(
+                    f"variants {twin!r} and {name!r} would both be shown as {shown!r}; "
+                    "change a display_name."
+                )
         return self

@@ -68,8 +68,11 @@ def test_distinct_names_stay_distinct(names):
 
 
 @pytest.mark.parametrize("name", bundled_spaces())
-def test_bundled_variants_have_display_names(name):
-    assert all(arm.display_name for arm in load_space(name).space.variants.values())
+def test_bundled_variants_are_shown_in_words(name):
+    shown = load_space(name).space.display_names.values()
+    assert [
+        own for own in shown if "_" in own or own in {*KINDS, *model.FUSIONS} - {"tandem"}
+    ] == []
 
 
 @pytest.mark.parametrize(
