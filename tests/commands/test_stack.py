@@ -94,7 +94,7 @@ def test_a_variant_that_adds_nothing_is_not_retrained(cohort, tmp_path):
     variants = {"logistic": LOGISTIC, "noise": noise}
     study = build_study(tmp_path / "study", cohort, final="stack", variants=variants)
     card = read_card(study)
-    assert "ruled out noise-000" in statements(gather(study))["output"]
+    assert "left out 1 trial" in statements(gather(study))["output"]
     assert (card.trial, card.stacked, card.left_out) == ("logistic-000", (), ("noise-000",))
     assert card.weight == 1
 

@@ -203,6 +203,6 @@ def test_a_feature_of_0_and_1_is_counted_like_a_group():
     frame = pd.DataFrame({"stay_id": number, "patient_id": number, "label": number % 2})
     frame = frame.assign(cancer=1.0 * (number < 60), aids=1.0 * (number > 395), charlson=number % 5)
     groups = audited_counts({"test": Stays(frame)})["test"].groups
-    assert {name: len(rows) for name, rows in groups["cancer"].items()} == {"0": 340, "1": 60}
+    assert {name: len(rows) for name, rows in groups["cancer"].items()} == {"No": 340, "Yes": 60}
     assert groups["aids"] == {}
     assert list(numbers(frame)) == ["charlson"]

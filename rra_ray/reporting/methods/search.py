@@ -94,7 +94,11 @@ def final_model(material: Material) -> Iterator[str]:
             "rates of those epochs."
         )
     if card.stacked or card.left_out:
-        yield "The weights were fitted to the out-of-fold log-odds of each variant's best trial."
+        yield (
+            "Weights for each variant's best trial were fitted to the out-of-fold log-odds"
+            + f", which left out {counted(len(card.left_out), 'trial')}" * bool(card.left_out)
+            + "."
+        )
     if card.caveats:
         yield (
             f"Its calibration and its threshold of {card.threshold:.3f} were fitted to the pooled "
