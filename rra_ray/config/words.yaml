@@ -157,6 +157,6 @@ columns:
 
 # How these are spelt wherever they are a word of a name, a user's own included.
 spellings: >
-  AIDS ALP ALT APACHE AST AUC BMI BP CareVue CatBoost CGRN CK CNN CO2 DNN DSAF FiO2 GCS GRU HbA1c HCO3 HR ICU II III
+  AIDS ALP ALT APACHE AST AUC Bayes BMI BP CareVue CatBoost CGRN CK CNN CO2 DNN DSAF FiO2 GCS GRU HbA1c HCO3 HR ICU II III
   INR IV L1 L2 LightGBM LSTM MCH MCHC MCN MCNL MCV MetaVision MLP NEWS2 PaCO2 PaO2 pH PT PTT RDW SA SAF SaO2 SAPS
   SMTAFormer SOFA SpO2 SVM SWIFT XGBoost

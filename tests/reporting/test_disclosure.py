@@ -140,7 +140,7 @@ def test_no_small_cell_follows_from_the_tables(prepared, tmp_path, change):
     rra_ray.evaluate(study)
     assert small_cell(printed_counts(study)) is None
     groups = table(study, "subgroups-validation")
-    sexes = groups[groups["By"] == "sex"]
+    sexes = groups[groups["By"] == "Sex"]
     assert [name[0] for name in sexes["Group"]] == ["F", "M"]
     assert groups["Sensitivity"].count() >= 2
 
@@ -194,7 +194,7 @@ def test_where_few_rates_can_be_shown_those_of_the_sexes_come_first(prepared, tm
     rra_ray.report(study)
     groups = table(study, "subgroups-validation")
     shown = groups["Sensitivity"].notna()
-    assert shown[groups["By"] == "sex"].tolist() == [True, True]
+    assert shown[groups["By"] == "Sex"].tolist() == [True, True]
     assert not shown.all()
 
 

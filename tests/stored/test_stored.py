@@ -80,7 +80,7 @@ def test_a_new_report_shows_the_stored_evaluation_and_explanation(tmp_path):
     assert "scored 2 times" in page
     assert [use.command for use in read_uses(study)] == ["predict", "evaluate"]
     tested = pd.read_csv(study.path / "report/tables/variants-test.csv")
-    assert {*study.space.variants, "age"} <= set(tested.Model)
+    assert {*study.space.display_names.values(), "age"} <= set(tested.Model)
 
 
 def test_evaluating_gives_the_stored_results_and_keeps_outside_scores(tmp_path):
