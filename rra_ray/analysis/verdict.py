@@ -87,8 +87,12 @@ def detail(findings: Findings) -> str:
         words.append(
             f"Intervals of differences are Bonferroni-adjusted for {pairs[0].among} pairs."
         )
-    if gaps := [pair.detectable for pair in pairs if pair.detectable > 0 and not pair.better]:
-        span = " to ".join(dict.fromkeys(f"{gap:.3f}" for gap in (min(gaps), max(gaps))))
+    undecided = [pair.detectable for pair in pairs if not pair.better]
+    if gaps := [gap for gap in undecided if gap > 0]:
+        ends = [min(gaps), max(gaps)]
+        span = " to ".join(dict.fromkeys(f"{gap:.3f}" for gap in ends))
+        # For some pairs, these data would detect no difference that can occur.
+        span = span if len(gaps) == len(undecided) else f"{ends[0]:.3f} at best"
         words.append(
             f"Where none was detected, these data had {POWER:.0%} power for a difference of "
             f"{span}; smaller ones may be real."

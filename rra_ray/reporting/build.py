@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 
 from rra_ray.analysis import verdict
+from rra_ray.data.sources.registry import source_named
 from rra_ray.errors import UserError
 from rra_ray.reporting.blocks import Block, Chart, Section, Table, Text
 from rra_ray.reporting.canvas import drawing, export
@@ -52,6 +53,7 @@ def write_report(
         {name: written.beside.get(name, name) for name in files},
         study=study,
         size=material.size,
+        source=source_named(study.manifest.database).title,
         provisional=primary.kind == "validation",
         headline=verdict.headline(primary),
         details=[verdict.detail(primary), analysis.basis(material)],

@@ -84,8 +84,8 @@ def _blocks(scored: Scored, counts: Counts, threshold: float) -> Iterator[Block]
     yield Table(f"subgroups-{name}", f"Results by group, {scored.title}", rows, note)
     if withheld := [words[by] for by, groups in counts.groups.items() if not groups]:
         yield Text(
-            f"The {scored.findings.title}: a split by {listed(withheld)} is left out, since alone "
-            f"or beside the others it could show fewer than {MIN_CELL} stays."
+            f"Results by {listed(withheld)} are left out for the {scored.findings.title}, since "
+            f"alone or beside the others they could show fewer than {MIN_CELL} stays."
         )
     rows = [{"Outcome": kind, **kind_row(members)} for kind, members in counts.kinds.items()]
     note = "Each kind against the negative stays. A return followed by death counts as a return."

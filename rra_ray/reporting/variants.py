@@ -111,7 +111,7 @@ def differences_table(name: str, heading: str, pairs: list[Comparison]) -> Table
         for pair in pairs
     ]
     note = (
-        f"First minus second, on the same stays. {_correction(pairs)} The p values match them. "
+        f"First minus second, on the same stays. {_correction(pairs)} "
         "The detectable gap is the smallest true difference "
         f"that would be found {POWER:.0%} of the time; none is given above that between no skill "
         "and a perfect model."
@@ -127,7 +127,8 @@ def paired_table(findings: Findings) -> Table:
 
 def _correction(pairs: list[Comparison]) -> str:
     among = max((pair.among for pair in pairs), default=1)
-    return f"Intervals are at 95%{f', Bonferroni-adjusted for {among} pairs' * (among > 1)}."
+    adjusted = f", Bonferroni-adjusted (like any p value) for {among} pairs" * (among > 1)
+    return f"Differences have 95% intervals{adjusted}."
 
 
 def _tables(findings: Findings) -> Iterator[Block]:

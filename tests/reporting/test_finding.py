@@ -93,4 +93,4 @@ def test_a_handful_of_events_gives_neither_a_verdict_nor_their_number():
 def test_the_table_shows_one_variant_against_the_others(reference, first, pairs):
     table = paired_table(found(dict.fromkeys("abcd", 1), reference=reference))
     assert [row["First"] for row in table.rows] == [first] * 3
-    assert f"adjusted for {pairs} pairs" in table.note
+    assert f"for {pairs} pairs" in table.note
