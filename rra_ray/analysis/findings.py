@@ -163,7 +163,8 @@ def held_out_findings(files: HeldOut) -> Findings:
         for name, (ranking,) in final.rankings.items()
         if name != FINAL_MODEL and ranking.auc < 0.5
     ]
-    columns = {own.name for own in (*files.study.manifest.static, *files.study.manifest.channels)}
+    manifest = files.study.manifest
+    columns = {own.name for own in manifest.static} | {own.name for own in manifest.channels}
     stored = (columns_in_words(caveat, columns) for caveat in record.caveats)
     caveats = [*require_card(files.study).caveats, *stored, *caveats]
     return Findings(files.study, files.name, kind, record.title, evidence, runs, final, caveats)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rra_ray.config.cohort import Cohort
+from rra_ray.config.words import joined
 from rra_ray.data.channels import VARIABLES, Variable
 from rra_ray.data.database import Recorder
 from rra_ray.data.events import EventTable
@@ -158,7 +159,7 @@ def _method(name: str, known: Collection[str]) -> str:
             for part, names in lacking.items()
         )
         raise UserError(f"{name} cannot be computed, since this source has nothing for: {needs}.")
-    absent = ", ".join(name for name in score.reads() if name not in known)
+    absent = joined([name for name in score.reads() if name not in known])
     return (
         f"{score.title} was computed from {score.method}"
         + f", without {absent}, which the source lacks" * bool(absent)

@@ -92,7 +92,7 @@ def variants_table(findings: Findings, *, private: bool = False) -> Table:
         note += (
             "Others: mean ± SD over the fits. Precision and recall are those of the positive "
             "class, and macro values the means over both, at each fit's validation threshold. "
-            '"Always no" calls every stay negative.'
+            "The last row calls every stay negative."
         )
     heading = f"Each variant's best trial, {title(findings)}"
     return Table(f"variants-{findings.name}", heading, rows, note)

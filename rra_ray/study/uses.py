@@ -131,4 +131,4 @@ def _digest(text: str) -> str:
 
 
 def _times(count: int) -> str:
-    return f"{count} time{'s' * (count > 1)}"
+    return "once" if count == 1 else f"{count} times"

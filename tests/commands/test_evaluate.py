@@ -39,7 +39,7 @@ def test_the_command_gives_a_verdict_and_uses_are_counted_across_studies(unscore
     output = CliRunner().invoke(main, ["evaluate", str(unscored.path)]).output
     assert "outperformed" in output and "logistic is better" in output
     assert "SIMULATED" in output
-    assert "scored 1 time." in output
+    assert "scored once." in output
     rra_ray.evaluate(twin)
     assert "2 times, 1 of them by other studies" in (twin.path / "report.html").read_text()
 

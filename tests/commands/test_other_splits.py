@@ -73,7 +73,7 @@ def test_the_headline_is_named_and_the_report_says_what_was_seen_first(study, tm
     page = study.files.report_page.read_text()
     assert "data1 was named as the main evidence before any held-out stays" in page
     assert "data1 has been scored 2 times" in page
-    assert "data2 has been scored 1 time." in page
+    assert "data2 has been scored once." in page
     assert "The test split has not been scored." in page
     assert [own.kind for own in gather(study).findings] == ["other", "outer", "other", "validation"]
     rra_ray.evaluate(study, second, headline=True)
@@ -90,7 +90,7 @@ def test_uses_are_counted_for_each_split_of_a_public_database(study):
     study.manifest = default.model_copy(update={"split": later})
     assert split_name(default) == "eicu"
     log_use(study, "evaluate", split_name(default))
-    assert "not been scored. Other test splits of the same data have been scored 1 time" in (
+    assert "not been scored. Other test splits of the same data have been scored once" in (
         describe_uses(study)
     )
     log_use(study, "evaluate", split_name(study.manifest), whole_name(default))

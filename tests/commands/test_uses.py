@@ -14,4 +14,4 @@ def test_a_damaged_use_still_counts_and_a_stray_file_does_not(tmp_path):
     for file, command in zip(copies, ("evaluate", "unknown"), strict=True):
         file.write_text("{")
         assert [use.command for use in read_uses(study)] == [command]
-        assert describe_uses(study) == "The test split has been scored 1 time."
+        assert describe_uses(study) == "The test split has been scored once."

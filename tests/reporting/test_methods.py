@@ -55,7 +55,7 @@ def test_the_methods_have_a_paragraph_for_each_topic(finished):
         "Time of prediction and outcome": "window of 6 hours. The outcome was simulated return",
         "Inputs": "The model blind read mean arterial pressure.",
         "Missing values": "took a fixed normal value",
-        "Division of the data": "The test split has been scored 1 time.",
+        "Division of the data": "The test split has been scored once.",
         "Models": "The variant network used SMTAFormer (static encoder, dense layer;",
         "Search and selection": "learning rate (0.01 or 0.02)",
         "Training": "weights that balanced the classes",

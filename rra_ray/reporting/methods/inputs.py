@@ -70,10 +70,12 @@ def _coverage(manifest: Manifest, channels: Sequence[Channel]) -> str:
     def hours(channel: Channel) -> int:
         return manifest.coverage[channel.name].hours
 
+    def share(channel: Channel) -> str:
+        own = hours(channel) / manifest.stays / manifest.hours
+        return "under 1%" if 0 < own < 0.01 else f"{own:.0%}"
+
     ends = dict.fromkeys([min(channels, key=hours), max(channels, key=hours)])
-    shares = [
-        f"{hours(own) / manifest.stays / manifest.hours:.0%} for {_names([own])}" for own in ends
-    ]
+    shares = [f"{share(own)} for {_names([own])}" for own in ends]
     span = f"ranged from {' to '.join(shares)}" if shares[1:] else f"was {shares[0]}"
     return f"The share of the window's hours with a recorded value {span}."
 

@@ -38,9 +38,8 @@ def variants(material: Material) -> Iterator[str]:
         if len(names) == 1:
             yield f"The model was {words}{details}."
         elif list(alike) == [words]:
-            yield f"{capitalised(words)} had these settings: {settings_words(shared)}." * bool(
-                shared
-            )
+            if shared:
+                yield f"The settings of {words} were: {settings_words(shared)}."
         else:
             subject = f"variant{'s' * bool(others)} {joined(list(alike))}"
             subject = "variants all" if len(alike) == len(names) else subject
@@ -51,8 +50,8 @@ def variants(material: Material) -> Iterator[str]:
     if any(own.run.searched for own in fitted):
         yield "Where a setting was searched, this is its value in the variant's best trial."
     if any(own.run.classical for own in fitted) and material.study.manifest.channels:
-        others = "" if all(own.run.classical for own in fitted) else ", except for neural networks"
-        yield f"Each hourly variable was reduced to summaries{others}."
+        save = "" if all(own.run.classical for own in fitted) else ", except for neural networks"
+        yield f"Each hourly variable was reduced to summaries{save}."
     meanings = [value_meaning("model.kind", own.settings.model.kind) for own in fitted]
     meanings += [value_meaning(*item) for shape in shapes.values() for item in shape.items()]
     yield from (f"{capitalised(meaning)}." for meaning in dict.fromkeys(meanings) if meaning)
