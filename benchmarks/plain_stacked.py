@@ -9,6 +9,7 @@ import copy
 import torch
 from torch.func import functional_call, stack_module_state
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from benchmarks.plain import PlainSMTAFormer
 from rra_ray.training.device import GraphStepRunner, StepRunner, has_bf16
@@ -47,7 +48,10 @@ class StackedPeer:
         labels, *inputs = (own[self._folds, rows_MB] for own in self._data)
         self._optimizer.zero_grad()
         bf16 = has_bf16(self._device)
-        with torch.autocast(self._device.type, torch.bfloat16, bf16, cache_enabled=False):
+        # Under vmap the other kernels omit what a backward pass needs, and a CPU's takes a loop.
+        kernels = [SDPBackend.FLASH_ATTENTION] * rows_MB.is_cuda + [SDPBackend.MATH]
+        precision = torch.autocast(self._device.type, torch.bfloat16, bf16, cache_enabled=False)
+        with precision, sdpa_kernel(kernels):
             logits = self._logits(self._weights, self._buffers, *inputs)
         losses = functional.binary_cross_entropy_with_logits(
             logits.float(), labels, reduction="sum"
