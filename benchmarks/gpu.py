@@ -9,16 +9,20 @@ divided by the steps that all its models took. The peers implement only SMTAForm
 import argparse
 import gc
 import itertools
+import os
+import socket
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 
 import torch
 import yaml
+from torch import distributed
 
 from benchmarks.harness import Setup, scratch, side_by_side, simulate
 from benchmarks.plain import PlainSMTAFormer, train_epoch
 from benchmarks.plain_stacked import StackedPeer
+from rra_ray.training.graphed import GraphedLearner
 from rra_ray.training.job import RunFolder
 from rra_ray.training.learner import build_learner
 from rra_ray.training.lockstep import Lockstep
@@ -71,10 +75,28 @@ def ours(setup, trials, *, stacked, whole):
     return seconds / EPOCHS / trials
 
 
+def ddp(setup):
+    """Seconds for an epoch of a single rank that is made to take DDP's graphed path."""
+    os.environ |= dict.fromkeys(
+        ["GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"], socket.if_indextoname(1)
+    )
+    backend = "nccl" if setup.dist.device.type == "cuda" else "gloo"
+    distributed.init_process_group(backend, (scratch() / "ranks").as_uri(), rank=0, world_size=1)
+    learner, epochs = (
+        GraphedLearner(setup.job, setup.folds, setup.shard, setup.dist),
+        itertools.count(1),
+    )
+    work = {"ddp": lambda: learner.train_epoch(next(epochs), range(len(setup.folds)))}
+    seconds = side_by_side(work, warm_up=2)["ddp"]
+    distributed.destroy_process_group()
+    return seconds
+
+
 def main(options):
     torch.set_flush_denormal(True)
     train = {"patience": 100, "batch_size": options.batch_size}
-    setup = Setup(simulate(options.stays), device=options.device, model=options.model, train=train)
+    dataset = simulate(options.stays, hours=options.hours)
+    setup = Setup(dataset, device=options.device, model=options.model, train=train)
     name = torch.cuda.get_device_name() if options.device == "cuda" else "CPU"
     print(f"{name}, torch {torch.__version__}\n{'':62} epoch, s   step, µs")
     steps = sum(-(-len(fold.train) // options.batch_size) for fold in setup.folds)
@@ -90,6 +112,7 @@ def main(options):
         show(f"rra-ray{words}", time(1, stacked=False))
         for trials in options.trials:
             show(f"rra-ray, {5 * trials} models stacked{words}", time(trials, stacked=True))
+    show("rra-ray, one rank of DDP with graphs", ddp(setup))
     if options.no_peers:
         return
     show("eager PyTorch", side_by_side({"": plain(setup, None)})[""])
@@ -105,6 +128,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda")
     parser.add_argument("--stays", type=int, default=10_000)
+    parser.add_argument("--hours", type=int, default=48)
     parser.add_argument("--model", type=yaml.safe_load, default={}, help="such as '{width: 48}'")
     parser.add_argument("--batch-size", type=int, default=32)
     parser.add_argument("--trials", type=int, nargs="+", default=[1, 4], help="stacked together")

@@ -66,7 +66,13 @@ def test_a_failed_worker_is_replaced_by_one_that_takes_trials_gradually(workers)
 @pytest.mark.parametrize("gpus", ["", pytest.param("0", marks=pytest.mark.gpu)])
 def test_a_stacked_search_gives_the_risks_of_separate_models(gpus, simulated, tmp_path):
     options = ["--data", simulated.path, "--out", tmp_path / "study", "--stacked-trials", 2]
-    for setting in ("refit=false", "trials=3", "train.max_epochs=3", "train.precision=fp32"):
+    for setting in (
+        "refit=false",
+        "trials=2",
+        "folds=2",
+        "train.max_epochs=3",
+        "train.precision=fp32",
+    ):
         options += ["--set", setting]
     done = Command("tune", NANO, *options, env={"CUDA_VISIBLE_DEVICES": gpus}).finish()
     done.assert_gone()

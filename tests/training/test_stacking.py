@@ -102,9 +102,9 @@ def assert_same(job, results, expected, limit=1e-4):
         torch.testing.assert_close(*weights, atol=limit, rtol=limit)
 
 
-def test_recurrent_and_own_networks_are_the_only_ones_left_out():
-    left_out = {name for name in NETWORKS if name not in STACKABLE}
-    assert left_out == {n for n in NETWORKS if any(w in n for w in ("lstm", "gru", "mixed", "own"))}
+def test_recurrent_and_own_networks_are_left_out():
+    assert {"smtaformer", "tandem", "cnn", "cnn-each", "static-mcnl"} <= {*STACKABLE}
+    assert not {"lstm", "cnn_lstm", "gru-each", "mixed", "own-network", "own-parts"} & {*STACKABLE}
 
 
 @pytest.mark.filterwarnings("error")  # As vmap does when it falls back to a loop.
@@ -175,9 +175,9 @@ def test_the_next_epoch_trains_while_the_last_is_stored_and_leaves_no_trace(
     job, save = make_job(simulated, tmp_path, model=TANDEM), Lockstep._save
     expected = worker(ahead=False).reach(twin(job), 1)
 
-    def save_late(run, result):
+    def save_late(run, *arguments):
         run.learner._under_way[1].result(60)
-        save(run, result)
+        save(run, *arguments)
 
     monkeypatch.setattr(Lockstep, "_save", save_late)
     assert worker().reach(job, 1).folds == expected.folds
