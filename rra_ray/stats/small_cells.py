@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csc_array, csr_array, hstack
-from scipy.sparse.csgraph import connected_components, maximum_bipartite_matching
-from scipy.sparse.linalg import spsolve
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import maximum_bipartite_matching
+from threadpoolctl import ThreadpoolController
 
 from rra_ray.data.features import Array
 from rra_ray.data.manifest import FlowStep
@@ -19,6 +19,8 @@ _MAX_GROUPS = 12
 _MAX_COUNTS = 800
 _MAX_DEALT = 100_000
 """The squared number of counts, summed over every dealing anew."""
+_LIKELY_STAYS = 256
+_STAYS_AT_ONCE = 8192
 
 
 def is_small(labels: Array) -> bool:
@@ -39,72 +41,96 @@ class Audit:
     """
 
     def __init__(self, stays: int) -> None:
-        self._proof = _Proof(csc_array((stays, 0)), np.zeros((MIN_CELL, 0), int))
-        self._dealt = 0
+        self._stays, self._dealt, self._threads = stays, 0, ThreadpoolController()
+        self._proofs: list[_Proof] = []
+        """Counts that share no stay, as those of the two classes, are proved apart."""
 
     def admit(self, *counts: Array) -> bool:
         """Each count is given as the numbers of its stays. Admits all of them or none."""
-        if self._proof.columns.shape[1] >= _MAX_COUNTS:
+        proofs = self._proofs
+        if (known := sum(len(own.columns) for own in proofs)) >= _MAX_COUNTS:
             return False
-        proof: _Proof | None = self._proof
         for stays in filter(len, counts):
+            column = np.bincount(stays, minlength=self._stays).astype(np.uint8)
+            linked = [own for own in proofs if own.covered[stays].any()]
+            # A dense solver's threads crawl on a busy machine.
+            with self._threads.limit(limits=1):
+                proof = self._with(_Proof.joined(linked, self._stays), column, known)
             if proof is None:
-                break
-            column = np.bincount(stays, minlength=proof.columns.shape[0]).astype(float)
-            # If a small combination exists, some set has none of its stays, and so finds it.
-            if 0 < (misfits := proof.misfits(column)).sum(1).min() < MIN_CELL:
                 return False
-            proof = proof.extended(column, misfits) or self._deal_anew(proof, column)
-        self._proof = proof or self._proof
-        return proof is not None
+            proofs = [*(own for own in proofs if own not in linked), proof]
+        self._proofs = proofs
+        return True
 
-    def _deal_anew(self, proof: "_Proof", column: Array) -> "_Proof | None":
-        if self._dealt > _MAX_DEALT:
+    def _with(self, proof: "_Proof", column: Array, known: int) -> "_Proof | None":
+        stays, misfits = proof.misfits(column)
+        # If a small combination exists, some set has none of its stays, and so finds it.
+        if 0 < misfits.sum(1).min() < MIN_CELL:
             return None
-        self._dealt += proof.columns.shape[1] ** 2
+        if (extended := proof.extended(column, stays, misfits)) or self._dealt > _MAX_DEALT:
+            return extended
+        self._dealt += known**2
         return proof.dealt_anew(column)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Proof:
-    columns: csc_array
+    columns: tuple[Array, ...]
     witnesses: Array
     """A row for each set."""
+    covered: Array
+    """Whether a stay is in any of the counts."""
 
-    def misfits(self, column: Array) -> Array:
-        """For each set, the stays at which the columns, fitted to that set, miss this one."""
-        chosen, size = self.witnesses.ravel(), self.witnesses.shape[1]
-        known = self.columns[chosen].tocoo()
-        # All sets in one sparse system: a dense solver's threads crawl on a busy machine.
-        places = known.row, known.row // max(size, 1) * size + known.col
-        blocks = csc_array((known.data, places), shape=(len(chosen),) * 2)
-        weights = spsolve(blocks, column[chosen]).reshape(self.witnesses.shape)
-        return np.asarray(np.abs(column - (self.columns @ weights.T).T) > 1e-6)
+    @classmethod
+    def joined(cls, proofs: Sequence["_Proof"], stays: int) -> "_Proof":
+        return cls(
+            tuple(column for own in proofs for column in own.columns),
+            np.hstack([np.zeros((MIN_CELL, 0), int), *(own.witnesses for own in proofs)]),
+            np.any([np.zeros(stays, bool), *(own.covered for own in proofs)], 0),
+        )
 
-    def extended(self, column: Array, misfits: Array) -> "_Proof | None":
+    def misfits(self, column: Array) -> tuple[Array, Array]:
+        """Some stays, and for each set whether the columns, fitted to it, miss this one there.
+
+        No stay that any set misses is left out, unless every set misses MIN_CELL of those given.
+        """
+        weights = np.zeros(self.witnesses.shape)
+        if self.columns:
+            known = np.stack([own[self.witnesses] for own in self.columns], -1)
+            weights = np.linalg.solve(known, column[self.witnesses][..., None])[..., 0]
+        used = np.flatnonzero(np.abs(weights).max(0) > 1e-10)
+
+        def at(stays: Array) -> Array:
+            values = np.array([self.columns[place][stays] for place in used], float)
+            fitted = weights[:, used] @ values.reshape(len(used), len(stays))
+            return np.asarray(np.abs(column[stays] - fitted) > 1e-6)
+
+        free = self.covered | (column > 0)
+        every = np.flatnonzero(free)
+        free[self.witnesses] = False
+        sides = (np.flatnonzero(free & side)[:_LIKELY_STAYS] for side in (column > 0, column == 0))
+        likely = np.sort(np.concatenate(list(sides)))
+        if (misfits := at(likely)).sum(1).min() >= MIN_CELL:
+            return likely, misfits
+        parts = np.array_split(every, 1 + len(every) // _STAYS_AT_ONCE)
+        return every, np.hstack(list(map(at, parts)))
+
+    def extended(self, column: Array, stays: Array, misfits: Array) -> "_Proof | None":
         if not misfits.any():
             return self
-        misfits[:, self.witnesses.ravel()] = False
-        added = maximum_bipartite_matching(csr_array(misfits), "column")
+        free = misfits & ~np.isin(stays, self.witnesses)
+        added = maximum_bipartite_matching(csr_array(free), "column")
         if added.min() < 0:
             return None
-        columns = hstack([self.columns, csc_array(column[:, None])], "csc")
-        return _Proof(columns, np.column_stack([self.witnesses, added]))
+        witnesses = np.column_stack([self.witnesses, stays[added]])
+        return _Proof((*self.columns, column), witnesses, self.covered | (column > 0))
 
     def dealt_anew(self, column: Array) -> "_Proof | None":
-        """New witnesses for the counts that are linked to this one; the smallest choose first."""
-        every = hstack([self.columns, csc_array(column[:, None])], "csc")
-        _, family = connected_components(every.T @ every)
-        linked = every[:, family == family[-1]]
-        stays = np.unique(linked.indices)
-        proof: _Proof | None = _Proof(linked[stays][:, :0], self.witnesses[:, :0])
-        for own in sorted(linked[stays].T.toarray(), key=np.sum):
-            proof = proof and proof.extended(own, proof.misfits(own))
-        if not proof:
-            return None
-        apart = family != family[-1]
-        columns = hstack([every[:, apart], linked], "csc")
-        return _Proof(columns, np.hstack([self.witnesses[:, apart[:-1]], stays[proof.witnesses]]))
+        """New witnesses for all these counts; the smallest choose first."""
+        proof: _Proof | None = _Proof.joined([], len(column))
+        for own in sorted((*self.columns, column), key=np.count_nonzero):
+            proof = proof and proof.extended(own, *proof.misfits(own))
+        return proof
 
 
 def pooled_groups(

@@ -78,7 +78,23 @@ def test_dealing_witnesses_anew_forgets_no_count():
     assert audit.admit(np.arange(40)) and audit.admit(np.arange(11))
     for known in (np.arange(100, 150), np.arange(40), np.arange(11)):
         assert not audit.admit(np.append(known, 199))
-    assert audit._proof.columns.shape[1] == audit._proof.witnesses.shape[1] == 3
+    assert [own.witnesses.shape[1] for own in audit._proofs] == [1, 2]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_no_combination_of_admitted_counts_rests_on_a_few_stays(seed, monkeypatch):
+    monkeypatch.setattr("rra_ray.stats.small_cells._LIKELY_STAYS", 16)
+    rng, audit, admitted = np.random.default_rng(seed), Audit(400), []
+    for _ in range(40):
+        column = rng.random(400) < rng.choice([0.04, 0.3, 0.9])
+        if len(admitted) > 2 and rng.random() < 0.6:
+            first, second = rng.permutation(admitted)[:2]
+            column = (first & ~second) ^ (rng.random(400) < rng.choice([0, 0.01, 0.05]))
+        admitted += [column] * audit.admit(np.flatnonzero(column))
+    rank, columns = np.linalg.matrix_rank, np.array(admitted, float)
+    sets = np.hstack([own.witnesses for own in audit._proofs])
+    assert 5 < len(admitted) < 40 and len(np.unique(sets)) == sets.size
+    assert [rank(columns[:, own]) for own in sets] == [rank(columns)] * MIN_CELL
 
 
 def test_a_refusal_leaves_nothing_behind():
