@@ -6,8 +6,7 @@ from rra_ray.analysis.explain.record import Explanation
 from rra_ray.parquet import read_parquet
 from rra_ray.storage import write_atomically
 from rra_ray.study.held_out import TEST, HeldOut, Record, held_out_sets
-from rra_ray.study.records import read_record
-from rra_ray.study.repair import are_whole
+from rra_ray.study.records import are_whole, read_record
 from rra_ray.study.selection import selection_stamp
 from rra_ray.study.study import Study
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from rra_ray.cli.tune_view import plain_console, shell_word, trust_flag
 from rra_ray.commands.progress import duration
+from rra_ray.study.budget import budget_words
 from rra_ray.study.overview import Overview
 from rra_ray.study.summary import outcome_words
 
@@ -19,6 +20,7 @@ def _lines(overview: Overview) -> Iterator[str]:
     study, best, running = overview.study, overview.best, overview.state == "running"
     yield f"Outcome: {outcome_words(study)}"
     yield f"Trials: {', '.join(f'{count} {name}' for name, count in overview.trials.items())}"
+    yield from budget_words(study)
     if best:
         so_far = " so far" * (overview.state in ("running", "interrupted"))
         trial = " ".join([best.first.trial, *best.first.searched_words])

@@ -1,6 +1,7 @@
 """`rra-ray tune`."""
 
 import os
+import time
 from typing import Any
 
 import click
@@ -65,6 +66,7 @@ def tune(
     SPACE is a YAML file or the name of a bundled one. Without --data (or RRA_DATA) this is a short
     demo on simulated stays. A study's folder in place of SPACE continues or mends that study.
     """
+    options["started_at"] = time.time()
     from rra_ray.config.space_file import load_space, names_a_study, parse_overrides
 
     overrides = parse_overrides(assignments)

@@ -21,6 +21,7 @@ from rra_ray.config.objective import Objective
 from rra_ray.config.own_files import import_paths
 from rra_ray.search.request import Preview
 from rra_ray.storage import Location
+from rra_ray.study.budget import budget_words, is_spent
 from rra_ray.study.final_model import read_card
 from rra_ray.study.progress import Status
 from rra_ray.study.study import Study
@@ -101,7 +102,7 @@ def show_results(study: Study) -> None:
             cells = (f"{mean[m]:.3f}, {theirs[m]:.3f}" if theirs[m] else "" for m in _PUBLISHED)
             paper.add_row(variant, *cells)
     for variant in study.space.variants.keys() - trials.keys():
-        table.add_row(variant, "every trial failed")
+        table.add_row(variant, "no trial finished" if is_spent(study) else "every trial failed")
     for name, aucs in _clinical_aucs(study).items():
         cell = f"{fmean(aucs):.3f}±{stdev(aucs):.3f}"
         table.add_row(name, "score", *(cell * (m == "auc") for m in _SHOWN))
@@ -111,12 +112,14 @@ def show_results(study: Study) -> None:
     console.print(table, *[paper] * bool(paper.rows))
     counts = Counter(study.trials["status"])
     card, folder = read_card(study), shell_word(study.path)
-    trust = trust_flag(study)
+    trust, budget = trust_flag(study), "".join(f"{line}\n" for line in budget_words(study))
+    if is_spent(study):
+        budget += f"To go on: rra-ray tune {folder}{trust} --set budget_minutes=MORE\n"
     note = "" if isinstance(study.path, Path) else "    # needs boto3"
     console.print(
         "These figures are optimistic: the same stays chose the epoch, threshold and trial.\n"
         f"Trials: {', '.join(f'{count} {name}' for name, count in sorted(counts.items()))}.\n"
-        f"Final model: {card.description}, {card.origin}.\n"
+        f"{budget}Final model: {card.description}, {card.origin}.\n"
         f"Report: {shell_word(study.files.report_page)}\n\n"
         f"Next:\n  tensorboard --logdir {folder}{note}\n"
         f"  rra-ray explain {folder}{trust}\n"

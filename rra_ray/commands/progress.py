@@ -32,7 +32,7 @@ class Narrator:
         elif status.expected_epochs and self._first and self._latest != self._first:
             pace = (self._latest[0] - self._first[0]) / (self._latest[1] - self._first[1])
             left = max(status.longest_seconds, pace * (status.expected_epochs - status.epochs))
-            parts.append(f"about {duration(left)} left")
+            parts.append(f"about {duration(min(left, status.budget_seconds))} left")
         return ", ".join(parts)
 
 

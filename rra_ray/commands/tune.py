@@ -1,5 +1,6 @@
 """`tune`: from a search space and a dataset to a study."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
@@ -19,7 +20,7 @@ from rra_ray.outage import on_waiting
 from rra_ray.search.driver_process import run_driver
 from rra_ray.search.driver_session import dismiss_early
 from rra_ray.search.request import Preview, Request
-from rra_ray.study import final_model, identity
+from rra_ray.study import budget, final_model, identity
 from rra_ray.study.events import refresh_events
 from rra_ray.study.lock import CheckLock
 from rra_ray.study.plan import has_runs_left
@@ -64,6 +65,7 @@ def tune(
             _search(request, progress, update.check_lock)
             set_aside_damaged(update.study)
             progress(Status("Writing the report"))
+    budget.book_command(path, request.started_at, time.time())
     _check_outcome(update.study)
     return update.study
 
@@ -118,7 +120,7 @@ def _search(request: Request, progress: Callable[[Status], None], check_lock: Ch
 
 
 def _is_complete(study: Study) -> bool:
-    if has_runs_left(study.space, study.runs):
+    if has_runs_left(study.space, study.runs, spent=budget.is_spent(study)):
         return False
     return study.winner is None or final_model.is_current(study)
 

@@ -3,6 +3,7 @@
 import os
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
@@ -45,6 +46,8 @@ class Options(TypedDict, total=False):
     address: str | None
     progress: Callable[[Status], None] | None
     trust_code: bool
+    started_at: float
+    """The `time.time()` from which `budget_minutes` runs, if that is before the call."""
 
 
 @contextmanager
@@ -53,6 +56,7 @@ def checked_request(
 ) -> Iterator[tuple[Request, StudyFile]]:
     for name in options.keys() - Options.__annotations__.keys():
         raise UserError(f"There is no option {name!r}. {nearest(name, Options.__annotations__)}")
+    started_at = options.get("started_at", time.time())
     workers = options.get("workers_per_trial", 1)
     trials_per_gpu = options.get("trials_per_gpu", TRIALS_PER_GPU)
     if min(workers, trials_per_gpu) < 1:
@@ -98,6 +102,7 @@ def checked_request(
             stacked_trials=stacked,
             import_folders=folders,
             trust_code=trusted,
+            started_at=started_at,
         )
         yield request, record
 

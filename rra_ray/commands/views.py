@@ -18,6 +18,7 @@ from rra_ray.reporting.model import outside_table, performance_table, scored_by
 from rra_ray.reporting.variants import paired_table, variants_table
 from rra_ray.search.request import Preview
 from rra_ray.stats.small_cells import MIN_CELL
+from rra_ray.study.budget import budget_words
 from rra_ray.study.final_model import current_card
 from rra_ray.study.overview import Overview, overview
 from rra_ray.study.selection import require_card
@@ -78,6 +79,7 @@ def _overview(state: Overview) -> Iterator[Block]:
     if state.seconds_left is not None:
         row["Time left"] = f"about {duration(state.seconds_left)}"
     yield Table("trials", "Trials", [row])
+    yield from map(Text, budget_words(study))
 
 
 @_blocks.register

@@ -56,6 +56,13 @@ class Distribution(Settings):
             return (self.integer[0] + 1,)
         return () if self.choice else (sum(self.extremes) / 2 * (1 + 1e-9),)
 
+    def holds(self, value: Any) -> bool:
+        if self.choice:
+            return value in self.choice
+        low, high = self.extremes
+        is_number = isinstance(value, int if self.integer else int | float)
+        return is_number and not isinstance(value, bool) and bool(low <= value <= high)
+
     def draw(self, stream: str, index: int) -> Any:
         """The `index`th value of a named stream; it does not depend on any other draw."""
         if self.choice:

@@ -5,9 +5,10 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from operator import attrgetter
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     Field,
     NonNegativeInt,
     PositiveFloat,
@@ -35,6 +36,9 @@ SETTING_KEYS = [
     *(f"train.{key}" for key in TrainSettings.model_fields),
 ]
 _VARIED_PREFIXES = tuple(f"{key}." for key in SETTING_KEYS)
+Points = Annotated[
+    tuple[Annotated[dict[str, Any], AfterValidator(flatten)], ...], Field(max_length=1000)
+]
 
 
 def slug(name: str) -> str:
@@ -62,6 +66,8 @@ class Variant(Settings):
     changes: dict[str, Any] = Field(default_factory=dict)
     search: dict[str, Distribution] | None = None
     """Replaces the study's `search`."""
+    points_to_evaluate: Points | None = None
+    """Replaces the study's `points_to_evaluate`."""
     published: Published | None = None
     display_name: str | None = Field(None, pattern=r"\S", max_length=100)
     """What the report calls it."""
@@ -90,13 +96,15 @@ class SearchSpace(TrialSettings):
     reference: str | None = None
     """The variant that each of the others is compared with."""
     search: dict[str, Distribution] = Field(default_factory=dict)
+    points_to_evaluate: Points | None = None
+    """Values of the searched settings to try first, in this order."""
     objective: Objective = Objective.AUC
     method: Literal["random", "grid", "tpe"] = "random"
     trials: PositiveInt = Field(10, le=10_000)
     budget_minutes: PositiveFloat | None = None
     asha: Asha | None = None
     final: Literal["best", "stack"] = "best"
-    """The study's model: the best trial, or every variant's best trial combined."""
+    """The study's model: the best trial, or an ensemble of the finished trials."""
     refit: bool = False
     """Retrain the final model on all development stays; otherwise it averages the fold models."""
 
@@ -151,6 +159,20 @@ class SearchSpace(TrialSettings):
         own = self.variants[variant].search
         return self.search if own is None else own
 
+    def listed_in(self, variant: str) -> list[dict[str, Any]]:
+        """Its `points_to_evaluate`, as far as it searches their settings, and each once."""
+        if not (points := self._listed_for(variant)):
+            return []
+        search = self.searched_in(variant)
+        own = ({key: point[key] for key in search if key in point} for point in points)
+        return list({repr(point): point for point in own if point}.values())
+
+    def _listed_for(self, variant: str) -> Points:
+        """The study's points belong to the study's search."""
+        arm = self.variants[variant]
+        inherits = arm.points_to_evaluate is None and arm.search is None
+        return (self.points_to_evaluate if inherits else arm.points_to_evaluate) or ()
+
     def reads(self, variant: str, key: str) -> bool:
         fixed, kinds = self.variants[variant].changes, self.search_of(variant).get("model.kind")
         if kinds and "model.kind" not in fixed:
@@ -167,7 +189,9 @@ class SearchSpace(TrialSettings):
         """The searched values of a trial: the same in every variant with the same search."""
         search = self.searched_in(variant)
         if math.isinf(self._combinations(variant)):
-            return {key: values.draw(f"{self.seed}/{key}", index) for key, values in search.items()}
+            drawn = {key: own.draw(f"{self.seed}/{key}", index) for key, own in search.items()}
+            listed = self.listed_in(variant)
+            return drawn | listed[index] if index < len(listed) else drawn
         points = self._points(variant)
         return points[index % len(points)]
 
@@ -201,6 +225,8 @@ class SearchSpace(TrialSettings):
                 for key, values in search.items():
                     for value in (*values.extremes[1:], *values.inner):
                         yield variant, self.settings(variant, start | {key: value})
+            for index in range(len(self.listed_in(variant))):
+                yield variant, self.settings(variant, self.sample(variant, index))
 
     def _points(self, variant: str) -> list[dict[str, Any]]:
         """The combinations of the searched values, in the order in which they are tried."""
@@ -208,6 +234,11 @@ class SearchSpace(TrialSettings):
         grid = itertools.product(*(values.values for values in search.values()))
         order = grid if self.method == "grid" else shuffled(grid, str(self.seed))
         points = [dict(zip(search, point, strict=True)) for point in order]
+        first = []
+        for listed in self.listed_in(variant):
+            places = (place for place, own in enumerate(points) if own | listed == own)
+            first += [points.pop(place) for place in list(itertools.islice(places, 1))]
+        points = first + points
         return distinct(points) if self._skips_repeats(variant) else points
 
     def _skips_repeats(self, variant: str) -> bool:
@@ -227,6 +258,23 @@ class SearchSpace(TrialSettings):
             if key not in _NEVER_VARIED and not f"{key}.".startswith(_VARIED_PREFIXES):
                 raise ValueError(f"unknown key {key!r}. {nearest(key, SETTING_KEYS)}")
         return search
+
+    @model_validator(mode="after")
+    def _check_points(self) -> Self:
+        lists = [("", self.points_to_evaluate, self.search)]
+        for name, arm in self.variants.items():
+            search = {k: own for k, own in self.search_of(name).items() if k not in arm.changes}
+            lists.append((f"variants.{name}.", arm.points_to_evaluate, search))
+        for owner, points, search in lists:
+            for key, value in (pair for point in points or () for pair in point.items()):
+                said = f"{owner}points_to_evaluate sets {key} to {value!r}"
+                if key not in search:
+                    hint = nearest(key, search) if search else ""
+                    raise ValueError(f"{said}, but that is not searched there. {hint}".strip())
+                if not search[key].holds(value):
+                    kind = search[key].model_dump(mode="json", exclude_none=True)
+                    raise ValueError(f"{said}, outside its search, {kind}; change either.")
+        return self
 
     @model_validator(mode="after")
     def _check(self) -> Self:

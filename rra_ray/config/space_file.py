@@ -135,6 +135,7 @@ def _override(values: dict[str, Any], key: str, value: Any) -> dict[str, Any]:
         if path[1] not in names and not adds:
             raise UserError(f"{path[0]} has no {path[1]!r}. {nearest(path[1], names)}")
         if len(path) == 2 and value is None:
+            values = _unlisted_by_sharers(values, path[1]) if path[0] == "search" else values
             return _without(values, path[0], path[1])
         if len(path) == 2 and path[0] == "variants" and isinstance(value, Mapping):
             value = _dotted_arm(_section(names, path[1])) | _dotted_arm(value)
@@ -157,8 +158,23 @@ def _dotted_arm(arm: Mapping[str, Any]) -> dict[str, Any]:
 def _unsearched(values: dict[str, Any], key: str) -> dict[str, Any]:
     """Fixing a setting takes it out of every search."""
     arms = _section(values, "variants")
-    own = {name: _without(_section(arms, name), "search", key) for name in arms}
-    return _without(values, "search", key) | ({"variants": own} if own else {})
+    own = {name: _unlisted(_without(_section(arms, name), "search", key), key) for name in arms}
+    return _unlisted(_without(values, "search", key), key) | ({"variants": own} if own else {})
+
+
+def _unlisted_by_sharers(values: dict[str, Any], key: str) -> dict[str, Any]:
+    """Out of the points of the study, and of the variants that have no search of their own."""
+    arms = {name: _section(values["variants"], name) for name in _section(values, "variants")}
+    own = {n: _unlisted(arm, key) if arm.get("search") is None else arm for n, arm in arms.items()}
+    return _unlisted(values, key) | ({"variants": own} if own else {})
+
+
+def _unlisted(values: dict[str, Any], key: str) -> dict[str, Any]:
+    points = values.get("points_to_evaluate")
+    if not isinstance(points, list | tuple) or not all(isinstance(own, dict) for own in points):
+        return values
+    kept = [{name: v for name, v in flatten(own).items() if name != key} for own in points]
+    return values | {"points_to_evaluate": kept}
 
 
 def _section(values: Mapping[str, Any], name: str) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from rra_ray.reporting.disclosure import Counts, audited_counts, audited_flow
 from rra_ray.reporting.explanation import in_words
 from rra_ray.stats.intervals import MIN_PATIENTS
 from rra_ray.stats.small_cells import MIN_CELL
+from rra_ray.study.budget import unequal_words
 from rra_ray.study.final_model import ModelCard, current_card
 from rra_ray.study.headline import Headline, read_headline
 from rra_ray.study.held_out import held_out_sets
@@ -102,6 +103,7 @@ def gather(study: Study) -> Material:
         warnings.append(f"No trial has finished for {listed(failed)}.")
     if study.space.reference != validation.reference:
         warnings.append("The reference has no result, so the winner is compared with the others.")
+    warnings += filter(None, [unequal_words(study)])
     if list(stays.frame) != described_columns(study.manifest):
         warnings.append(
             "The dataset is out of reach or has changed, so the characteristics, subgroups and "

@@ -49,11 +49,16 @@ def model_blocks(material: Material, sensitivity: float, specificity: float) -> 
         "Rows marked optimistic describe the fold models on their own validation stays, each "
         "calibrated on those stays, so their calibration is good by construction."
     )
-    if card.stacked:
+    if card.stacked or card.fold_weights:
+        choice = (
+            "In those rows each fold's stays are scored by a stack chosen on the other folds."
+            if card.fold_weights
+            else "The stack's weights were fitted to those risks too, so only held-out stays can "
+            "show whether it beats its members."
+        )
         yield Text(
-            "The stack's weights were fitted to those risks too, so only held-out stays can show "
-            "whether it beats its members. The finding, any outer folds and the explanation "
-            "concern single variants, not the stack."
+            f"{choice} The finding, any outer folds and the explanation concern single variants, "
+            "not the stack."
         )
     everything = scored_sets(material, card)
     yield performance_table(everything)

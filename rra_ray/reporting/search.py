@@ -23,7 +23,8 @@ _MAX_PANELS = 20
 def search_blocks(material: Material) -> Iterator[Block]:
     study, objective = material.study, material.study.space.objective
     firsts = [trial.first for trial in group_trials(study.runs.values()).values()]
-    runs = [r for r in firsts if r.outer_fold is None and r.epochs and r.status != "failed"]
+    runs = [run for run in firsts if run.outer_fold is None and run.epochs]
+    runs = [run for run in runs if run.status not in ("failed", "stopped")]
     yield _chosen(material)
     names = study.space.display_names
     curves = {names[v]: [r for r in runs if r.variant == v] for v in material.validation.runs}
@@ -138,6 +139,8 @@ def _compute(study: Study) -> Table:
         epochs = [epoch for trial in own for run in trial.runs for epoch in run.epochs]
         row: Row = {"Variant": name, "Finished": counts["finished"], "Pruned": counts["pruned"]}
         seconds = round(sum(epoch.seconds for epoch in epochs))
+        if any(trial.status == "stopped" for trial in trials):
+            row["Out of time"] = counts["stopped"]
         rows.append(row | {"Failed": counts["failed"], "Epochs": len(epochs), "Seconds": seconds})
     note = (
         "Trials of outer folds and repeats with further seeds are included. An epoch covers all "

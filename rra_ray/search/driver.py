@@ -63,7 +63,8 @@ class Driver:
         study = Study(self._request.study, trust_code=True)
         ladders = Ladders(study.space.asha)
         store = RunStore(study, lanes := Lanes())
-        schedule = Schedule(store, ladders.keeps, partial(_draw, study), is_classical)
+        draw, started_at = partial(_draw, study), self._request.started_at
+        schedule = Schedule(store, ladders.keeps, draw, is_classical, started_at)
         for classical in schedule.phases(classical_apart=self._trials != CLASSICAL):
             where = CLASSICAL if classical else self._trials
             if where.gpu_share:
@@ -93,7 +94,9 @@ class Driver:
             study, waiting = schedule.study, len(schedule.waiting) + len(schedule.set_aside)
             runs = list(study.runs.values())
             status = search_status(self._pool.describe(where), study.space, runs, waiting)
-            self._show(replace(status, stalled=schedule.stalled()))
+            self._show(
+                replace(status, stalled=schedule.stalled(), budget_seconds=schedule.seconds_left)
+            )
             self._shown_at = time.monotonic()
 
     def _retrain(self, name: str, job: Job) -> int:

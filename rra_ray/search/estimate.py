@@ -14,6 +14,7 @@ from rra_ray.data.folds import INDEX_COLUMNS, FoldPlan, StayIndex
 from rra_ray.models.build import is_classical
 from rra_ray.search.placement import Node, Placement, spread
 from rra_ray.search.request import Preview, Request
+from rra_ray.study.budget import read_account
 from rra_ray.study.plan import next_runs
 from rra_ray.study.run import Run
 from rra_ray.training.distributed import DistContext, Shard
@@ -26,7 +27,10 @@ _TIMED_TRIALS = 6
 
 def preview(request: Request, placement: Placement, nodes: list[Node]) -> Preview:
     space, dataset = request.space, request.dataset
-    runs = next_runs(space, request.recorded)
+    account = read_account(request.study)
+    runs = next_runs(
+        space, request.recorded, spent=bool(request.recorded) and account.is_spent(space)
+    )
     for run in runs:
         run.searched = run.searched or space.sample(run.variant, run.index)
     networks = sum(not is_classical(space.settings(r.variant, r.searched).model) for r in runs)
@@ -38,10 +42,9 @@ def preview(request: Request, placement: Placement, nodes: list[Node]) -> Previe
     )
     expected, limit = _worker_seconds(space, dataset, runs, device)
     expected /= max(1, workers)
-    if space.budget_minutes:
-        # A budget never cuts the first turn, nor the repeats with further seeds.
-        turns = len({run.index for run in runs}) or 1
-        expected = min(expected, max(expected / turns, 60 * space.budget_minutes * space.seeds))
+    # One trial finishes whatever the budget.
+    allowed = account.seconds_left(space, request.recorded.values())
+    allowed = max(allowed, expected * max(1, workers) / max(1, len(runs)))
     timed_on = "this machine's GPU" if device.type == "cuda" else "this machine's CPU"
     if placement.gpu_share and device.type == "cpu":
         timed_on += "; the cluster's GPUs will be many times faster"
@@ -49,8 +52,8 @@ def preview(request: Request, placement: Placement, nodes: list[Node]) -> Previe
         study=request.study,
         runs=runs,
         placement=placement.describe(nodes),
-        expected_seconds=expected,
-        limit_seconds=limit / max(1, workers),
+        expected_seconds=min(allowed, expected),
+        limit_seconds=min(allowed, limit / max(1, workers)),
         timed_on=timed_on,
     )
 

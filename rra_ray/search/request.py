@@ -1,5 +1,6 @@
 """What `tune` hands to the driver process, and what a dry run hands back."""
 
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -24,6 +25,8 @@ class Request:
     """Where the user's own models are looked for."""
     stacked_trials: int = 0
     trust_code: bool = False
+    started_at: float = field(default_factory=time.time)
+    """When the command was given, which is when a time budget begins to run."""
     dry_run: bool = False
     recorded: Mapping[str, Run] = field(default_factory=dict)
     """For a dry run, the runs that need no training anew."""

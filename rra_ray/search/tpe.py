@@ -20,8 +20,10 @@ def suggest(space: SearchSpace, run: Run, recorded: Iterable[Run]) -> dict[str, 
         other
         for other in recorded
         if (other.ladder, other.seed) == (run.ladder, space.seed) and not other.trains
+        if other.status != "stopped"
     ]
-    if run.index < TPE_BLIND_TRIALS or not ended or space.trial_count(run.variant) < space.trials:
+    blind = max(TPE_BLIND_TRIALS, len(space.listed_in(run.variant)))
+    if run.index < blind or not ended or space.trial_count(run.variant) < space.trials:
         return space.sample(run.variant, run.index)
     sampler = TPESampler(n_startup_trials=0, seed=Random(run.key).getrandbits(32))
     domains = {key: _domain(values) for key, values in search.items()}

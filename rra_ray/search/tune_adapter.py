@@ -13,7 +13,7 @@ from ray.tune.schedulers import FIFOScheduler
 
 from rra_ray.search.messages import TrainToEpoch
 from rra_ray.search.placement import Placement
-from rra_ray.search.ray_private.core import NO_RESERVATION
+from rra_ray.search.ray_private.core import NO_RESERVATION, trial_actor
 from rra_ray.search.receipts import Receipts
 from rra_ray.search.trial import TrialActor, TrialConfig
 from rra_ray.search.worker_pool import WorkerGroupPool
@@ -50,11 +50,12 @@ class TuneAdapter(_Unsaved, tune.search.Searcher):
         self._pool.make_room(self._where)
         # A trial that only passes commands on needs no CPU.
         bundle = self._where.resources if self._where.in_trial_actor else NO_RESERVATION
+        scheduler = _Scheduler(self)
         tuner = tune.Tuner(
             tune.with_resources(TrialActor, tune.PlacementGroupFactory([bundle])),
             tune_config=tune.TuneConfig(
                 search_alg=self,
-                scheduler=_Scheduler(self),
+                scheduler=scheduler,
                 num_samples=-1,
                 reuse_actors=True,
                 trial_dirname_creator=lambda trial: trial.trial_id,
@@ -63,6 +64,7 @@ class TuneAdapter(_Unsaved, tune.search.Searcher):
                 name=uuid.uuid4().hex,
                 storage_path=tempfile.gettempdir(),
                 checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
+                stop=_OutOfTime(self.schedule, scheduler.trials),
                 verbose=0,
             ),
         )
@@ -71,13 +73,15 @@ class TuneAdapter(_Unsaved, tune.search.Searcher):
         except tune.TuneError as error:
             # Tune wraps whatever our scheduler raises.
             raise error.__context__ or error from None
+        for trial_id in self.runs:
+            self._pool.release(trial_id, keep=False)
 
     def suggest(self, trial_id: str) -> Any:
         self._lanes.check()
         self._show()
         schedule, pool = self.schedule, self._pool
         if pool.free_cores:
-            pool.free_cores.divide(len(schedule.active) + len(schedule.waiting))
+            pool.free_cores.divide(schedule.wanting_cores())
         if len(schedule.active) >= pool.slots(self._where) or not (run := schedule.start()):
             # A run that breaks off comes back to the queue.
             return None if schedule.active else self.FINISHED
@@ -111,6 +115,10 @@ class _Scheduler(_Unsaved, FIFOScheduler):
         FIFOScheduler.__init__(self)
         self._schedule, self._runs = adapter.schedule, adapter.runs
         self._give_receipt = adapter.give_receipt
+        self.trials: list[Any] = []
+
+    def on_trial_add(self, tune_controller: Any, trial: Any) -> None:
+        self.trials.append(trial)
 
     def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
         goes_on = self._schedule.record(self._runs[trial.trial_id], *result["report"])
@@ -121,3 +129,21 @@ class _Scheduler(_Unsaved, FIFOScheduler):
     def on_trial_error(self, tune_controller: Any, trial: Any) -> None:
         details = Path(trial.error_file).read_text()
         self._schedule.broke_off(self._runs[trial.trial_id], details)
+
+
+class _OutOfTime(_Unsaved, tune.Stopper):
+    """Ends the phase when the time budget does."""
+
+    def __init__(self, schedule: Schedule, trials: list[Any]) -> None:
+        self._schedule, self._trials = schedule, trials
+
+    def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
+        return False
+
+    def stop_all(self) -> bool:
+        if self._schedule.out_of_time:
+            # Tune would let each finish its step, which for a classical model is the whole trial.
+            for actor in filter(None, map(trial_actor, self._trials)):
+                ray.kill(actor)
+            return True
+        return False

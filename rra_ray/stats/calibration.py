@@ -108,7 +108,7 @@ def as_if_unseen(final: Scores, folds: Scores, validation: Scores) -> Scores:
     final = Scores(final.labels, scale.logits(final.logits))
     levels = [(np.arange(count) + 0.5) / count for count in np.bincount(validation.labels)]
     own, seen, unseen = (
-        [np.quantile(one.logits[one.labels == label], levels[label]) for label in (0, 1)]
+        [_quantiles(one.logits[one.labels == label], levels[label]) for label in (0, 1)]
         for one in (final, folds, validation)
     )
     optimism = seen[1].mean() - seen[0].mean() - unseen[1].mean() + unseen[0].mean()
@@ -117,3 +117,8 @@ def as_if_unseen(final: Scores, folds: Scores, validation: Scores) -> Scores:
     weight = variance / (variance + 4 * optimism**2) if variance else 0
     moved = np.concatenate(unseen) + weight * (np.concatenate(own) - np.concatenate(seen))
     return Scores(np.sort(validation.labels), (moved - scale.intercept) / (scale.slope or 1))
+
+
+def _quantiles(values: Array, levels: Array) -> Array:
+    """As `np.quantile`, which takes seconds for so many levels."""
+    return np.asarray(np.interp(levels, np.linspace(0, 1, len(values)), np.sort(values)))

@@ -7,6 +7,7 @@ from statistics import fmean, median
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from rra_ray.data.features import Array
 from rra_ray.errors import UserError
@@ -16,13 +17,14 @@ from rra_ray.storage import Location, remove_folder, write_atomically
 from rra_ray.study import stack
 from rra_ray.study.final_model import Member, ModelCard, read_card
 from rra_ray.study.run import Trial
-from rra_ray.study.scoring import score
+from rra_ray.study.scoring import FoldModels, load_models, score, score_each
 from rra_ray.study.study import Study
 from rra_ray.training.job import Job, RunFolder
 
 Retrain = Callable[[str, Job], int]
 """Carries out the named trial's job, and returns on how many workers."""
 _STAYS_PER_CLASS = 1500
+_LEAST_PER_CLASS = 400
 
 
 @dataclass(frozen=True)
@@ -36,20 +38,26 @@ class _Fitted:
 
 
 def build_model(study: Study, retrain: Retrain) -> None:
-    trials, shares = stack.weighted_trials(study)
-    stays = _sample(study.dataset().read("development"))
-    labels = np.asarray(stays["label"])
-    ids = stays["stay_id"].to_pandas()
+    selection = stack.select(study)
+    trials = [selection.trials[name] for name in selection.weights]
+    shares = np.array(list(selection.weights.values()))
+    stays = _sample(study, len(trials))
+    labels, validation = np.asarray(stays["label"]), stack.validation_stays(study, trials[0].trial)
+    fold_N = validation["fold"].take(pc.index_in(stays["stay_id"], validation["stay_id"]))
     # A retrained model compares with a fold's outside that fold, where both saw the same stays:
     # all, or those that `train.fraction` drew. The fold models' average compares with them on all.
-    seen_FN = np.array([~ids.isin(fold["stay_id"]) for fold in trials[0].folds])
-    alike_FN = seen_FN | (not study.space.refit)
-    fitted = [_fit_member(study, own, stays, alike_FN, retrain) for own in trials]
+    fits = np.arange(len(trials[0].risks))
+    alike_FN = (np.asarray(fold_N) != fits[:, None] % study.space.folds) | (not study.space.refit)
+    risks = score_each(study.manifest, [_fold_models(study, own.trial) for own in trials], stays)
+    fitted = [
+        _fit_member(study, own, stays, safe_logit(risks_FN), alike_FN, retrain)
+        for own, risks_FN in zip(trials, risks, strict=True)
+    ]
     folds_FN = np.tensordot(shares, [own.folds_FN for own in fitted], 1)
     expected = as_if_unseen(
         Scores(labels, shares @ [own.final_N for own in fitted]),
         Scores(np.broadcast_to(labels, alike_FN.shape)[alike_FN], folds_FN[alike_FN]),
-        stack.combined(trials, shares),
+        selection.scores,
     )
     calibration = Calibration.fit(*expected)
     ranking = Ranking(expected.labels, calibration.risks(expected.logits))
@@ -57,34 +65,54 @@ def build_model(study: Study, retrain: Retrain) -> None:
         own.member.model_copy(update={"weight": float(share)})
         for own, share in zip(fitted, shares, strict=True)
     )
-    kept = [own.trial for own in trials]
+    names = (trial.first.trial for trial in stack.candidates(study))
     card = ModelCard(
         **dict(first),
         label=study.label,
         simulated=study.manifest.simulated,
         refit=study.space.refit,
         stacked=tuple(others),
-        left_out=tuple(t.first.trial for t in stack.candidates(study) if t not in kept),
+        left_out=tuple(name for name in names if name not in selection.weights),
+        fold_weights=selection.fold_weights,
         calibration=calibration,
         threshold=ranking.threshold_flagging(_share_flagged(study, trials[0])),
     )
     _write(study, card, [own.weights for own in fitted])
 
 
-def _sample(stays: pa.Table) -> pa.Table:
-    """Models are compared on the same stays, so a few thousand are enough."""
-    labels, rng = np.asarray(stays["label"]), np.random.default_rng(0)
-    rows = [rng.permutation(np.flatnonzero(labels == own))[:_STAYS_PER_CLASS] for own in (0, 1)]
-    return stays.take(np.sort(np.concatenate(rows)))
+def _sample(study: Study, members: int) -> pa.Table:
+    """Models are compared on the same stays, so a few thousand are enough.
+
+    A stack averages its members' noise away, so it needs fewer.
+    """
+    count = max(_LEAST_PER_CLASS, _STAYS_PER_CLASS * 2 // max(2, members))
+    dataset, rng = study.dataset(), np.random.default_rng(0)
+    labels = np.asarray(dataset.read("development", ["label"])["label"])
+    chosen = np.zeros(len(labels), bool)
+    for label in (0, 1):
+        chosen[rng.permutation(np.flatnonzero(labels == label))[:count]] = True
+    parts = []
+    for file in dataset.files:
+        part = dataset.read_part(file, "development", None)
+        own, chosen = np.split(chosen, [len(part)])
+        parts.append(part.filter(own))
+    return pa.concat_tables(parts)
+
+
+def _fold_models(study: Study, trial: Trial) -> FoldModels:
+    return load_models(study, study.settings(trial.first), stack.fold_files(study, trial))
 
 
 def _fit_member(
-    study: Study, own: stack.OutOfFold, stays: pa.Table, alike_FN: Array, retrain: Retrain
+    study: Study,
+    own: stack.OutOfFold,
+    stays: pa.Table,
+    raw_FN: Array,
+    alike_FN: Array,
+    retrain: Retrain,
 ) -> _Fitted:
-    first, folds = own.trial.first, range(study.space.folds)
+    first, files = own.trial.first, stack.fold_files(study, own.trial)
     settings = study.settings(first)
-    files = [study.folder(run).weights(fold) for run in own.trial.runs for fold in folds]
-    raw_FN = safe_logit(score(study, settings, files, stays))
     folds_FN = np.array(list(map(Calibration.logits, own.calibrations, raw_FN)))
     member = Member(
         trial=first.trial, variant=first.variant, settings=settings, fits=tuple(own.calibrations)
@@ -133,7 +161,7 @@ def _retrained_before(study: Study, job: Job, stays: pa.Table) -> tuple[Location
 def _share_flagged(study: Study, own: stack.OutOfFold) -> float:
     """By the fold models, each at its own threshold."""
     rule = study.settings(own.trial.first).train.threshold
-    folds = ((fold["label"].to_numpy(), fold["risk"].to_numpy()) for fold in own.folds)
+    folds = zip(own.by_fold(own.scores.labels), own.risks, strict=True)
     return fmean(
         np.mean(risks >= Ranking(labels, risks).threshold(rule)) for labels, risks in folds
     )

@@ -1,8 +1,8 @@
 """The record of a study's model: its members, their calibrations and its threshold."""
 
+from functools import lru_cache
 from hashlib import sha256
 
-import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
@@ -13,9 +13,10 @@ from rra_ray.stats.calibration import Calibration
 from rra_ray.storage import Location, check_format
 from rra_ray.study import stack
 from rra_ray.study.records import read_record
+from rra_ray.study.run import group_trials
 from rra_ray.study.study import Study
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class _Versioned(BaseModel):
@@ -45,7 +46,9 @@ class ModelCard(Member):
     refit: bool = True
     stacked: tuple[Member, ...] = ()
     left_out: tuple[str, ...] = ()
-    """Trials that would have added nothing to the stack."""
+    """The other trials that could have joined the stack."""
+    fold_weights: tuple[dict[str, float], ...] = ()
+    """For each fold, the stack that its stays had no part in choosing. Formats 1 and 2 lack it."""
     calibration: Calibration
     """From the weighted mean of the members' logits to a risk."""
     threshold: float
@@ -53,6 +56,10 @@ class ModelCard(Member):
     @property
     def members(self) -> tuple[Member, ...]:
         return (self, *self.stacked)
+
+    @property
+    def weighed(self) -> set[str]:
+        return {*self.left_out, *(member.trial for member in self.members)}
 
     @property
     def description(self) -> str:
@@ -64,7 +71,7 @@ class ModelCard(Member):
     @property
     def origin(self) -> str:
         if self.refit and any(own.settings.train.fraction < 1 for own in self.members):
-            return "retrained on the development patients that train.fraction drew"
+            return "retrained on the share of development patients drawn for training"
         if self.refit:
             return "retrained on all development stays"
         return f"averaged over {len(self.fits)} fold models"
@@ -96,24 +103,34 @@ def read_card(study: Study) -> ModelCard:
 
 
 def current_card(study: Study) -> ModelCard | None:
-    """The model, if it was made from the trials that lead now."""
+    """The model, if it was made from the trials that it would be made from now."""
     if not study.files.model_card.exists():
         return None
-    card = read_card(study)
-    weighed = {*card.left_out, *(member.trial for member in card.members)}
-    return card if weighed == {trial.first.trial for trial in stack.candidates(study)} else None
+    card, trials = read_card(study), stack.candidates(study)
+    if card.format_version < 3 and study.space.final == "stack":
+        trials = list(study.leaders.values())  # Those stacks held one trial of each variant.
+    return card if card.weighed == {trial.first.trial for trial in trials} else None
 
 
 def is_current(study: Study) -> bool:
     """Whether `tune` would leave the model as it is."""
-    card = current_card(study)
-    return bool(card and (card.format_version, card.refit) == (FORMAT_VERSION, study.space.refit))
+    if not (card := current_card(study)) or card.caveats or card.refit != study.space.refit:
+        return False
+    return len(card.weighed) > 1 or len(stack.candidates(study)) == 1
 
 
 def development_risks(study: Study, card: ModelCard) -> "pd.Series[float]":
     """By stay id, from the first seed: the calibrated risks of models that never saw the stay."""
-    trials = [stack.OutOfFold.read(study, study.leaders[own.variant]) for own in card.members]
-    scores = stack.combined(trials, np.array([own.weight for own in card.members]))
+    return _development_risks(study, card.model_dump_json())
+
+
+@lru_cache(maxsize=1)
+def _development_risks(study: Study, card_json: str) -> "pd.Series[float]":
+    card, trials = ModelCard.model_validate_json(card_json), group_trials(study.runs.values())
+    weights = {member.trial: member.weight for member in card.members}
+    names = dict.fromkeys(name for own in card.fold_weights or [weights] for name in own)
+    read = {name: stack.OutOfFold.read(study, trials[name]) for name in names}
+    scores = stack.Selection(read, weights, card.fold_weights).scores
     risks = Calibration.fit(*scores).risks(scores.logits)
-    ids = pd.concat(trials[0].folds[: study.space.folds])["stay_id"]
+    ids = stack.validation_stays(study, trials[card.trial])["stay_id"].to_pandas()
     return pd.Series(risks[: len(ids)], ids)

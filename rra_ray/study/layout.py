@@ -26,6 +26,7 @@ class Layout:
     manifest = _Entry("manifest.json")
     demo_dataset = _Entry("dataset")
     lock = _Entry(".lock")
+    budget = _Entry("budget.json")
     ray_log = _Entry("ray.log")
     code = _Entry("code")
     earlier = _Entry("earlier")

@@ -7,9 +7,10 @@ from typing import Literal
 
 from rra_ray.shown import Shown
 from rra_ray.study import final_model
+from rra_ray.study.budget import busy_seconds, is_spent, read_account
 from rra_ray.study.held_out import held_out_sets
 from rra_ray.study.lock import is_locked
-from rra_ray.study.plan import busy_seconds, has_runs_left, next_runs
+from rra_ray.study.plan import has_runs_left, next_runs
 from rra_ray.study.progress import search_status
 from rra_ray.study.run import Trial, best_trial, group_trials
 from rra_ray.study.selection import evaluation_stamp
@@ -23,7 +24,7 @@ class Overview(Shown):
     study: Study
     state: State
     trials: dict[str, int]
-    """How many trials are waiting, running (or interrupted), finished, pruned and failed."""
+    """How many trials are waiting, running (or interrupted), finished, pruned, and so on."""
     best: Trial | None
     """The best finished trial, or until there is one, the best that has not ended."""
     seconds_left: float | None
@@ -34,7 +35,7 @@ class Overview(Shown):
 
 def overview(study: Study) -> Overview:
     running, runs = is_locked(study.path), list(study.runs.values())
-    ahead = next_runs(study.space, study.runs)
+    ahead = next_runs(study.space, study.runs, spent=is_spent(study))
     waiting = [run for run in ahead if run.key not in study.runs]
     trials = group_trials(runs)
     counts = Counter[str](trial.status for trial in trials.values())
@@ -55,7 +56,7 @@ def overview(study: Study) -> Overview:
 
 
 def _resting_state(study: Study) -> State:
-    if has_runs_left(study.space, study.runs):
+    if has_runs_left(study.space, study.runs, spent=is_spent(study)):
         return "interrupted"
     if study.winner is None:
         return "failed"
@@ -71,6 +72,6 @@ def _seconds_left(study: Study, waiting: int) -> float:
     space, runs = study.space, list(study.runs.values())
     status, spent = search_status("", space, runs, waiting), busy_seconds(runs)
     left = spent * ((status.expected_epochs or 0) / status.epochs - 1)
-    if space.budget_minutes:
-        left = min(left, 60 * space.budget_minutes - spent)
-    return max(left, status.longest_seconds)
+    return min(
+        max(left, status.longest_seconds), read_account(study.path).seconds_left(space, runs)
+    )

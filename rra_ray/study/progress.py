@@ -22,6 +22,8 @@ class Status:
     """What the slowest running trial still needs, unless it is pruned."""
     stalled: tuple[str, float] | None = None
     """The variant of a trial whose epoch is long overdue, and the seconds since its last."""
+    budget_seconds: float = float("inf")
+    """What the time budget leaves for trials."""
 
 
 def search_status(stage: str, space: SearchSpace, runs: list[Run], waiting: int) -> Status:

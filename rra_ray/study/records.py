@@ -1,12 +1,13 @@
 """Reading the files that commands leave for each other, with one remedy for any damage."""
 
 import io
+from collections.abc import Callable, Iterable
 from typing import TypeVar
 from zipfile import ZipFile
 
 from pydantic import BaseModel, ValidationError
 
-from rra_ray.storage import Location, damaged
+from rra_ray.storage import Damaged, Location, damaged
 
 Content = TypeVar("Content", bound=BaseModel)
 
@@ -35,3 +36,12 @@ def read_weights(file: Location) -> bytes:
     if not whole:
         raise damaged(file)
     return content
+
+
+def are_whole(files: Iterable[Location], read: Callable[[Location], object]) -> bool:
+    try:
+        for file in files:
+            read(file)
+    except Damaged:
+        return False
+    return True

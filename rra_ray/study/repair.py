@@ -1,13 +1,13 @@
 """Takes back what a study's records claim and its files do not bear out, so `tune` redoes it."""
 
-from collections.abc import Callable, Iterable
 from functools import partial
 
 from rra_ray.parquet import read_parquet
 from rra_ray.storage import Damaged, Location, files_under, remove_folder
+from rra_ray.study.budget import read_account
 from rra_ray.study.events import events_folder
 from rra_ray.study.final_model import read_card
-from rra_ray.study.records import read_record, read_weights
+from rra_ray.study.records import are_whole, read_record, read_weights
 from rra_ray.study.run import Run, group_trials
 from rra_ray.study.run_store import RunStore
 from rra_ray.study.study import Study
@@ -16,22 +16,15 @@ from rra_ray.study.study import Study
 def reopen_damaged(folder: Location) -> None:
     _forget_unrecorded_runs(Study(folder))
     store = RunStore(study := Study(folder))
-    # No command reads another trial's weights, so they may be deleted to save space.
+    if not are_whole([folder], read_account):
+        study.files.budget.unlink()
+    # Another trial's weights may be deleted to save space; a stack then does without it.
     leading = {trial.first.trial for trial in study.leaders.values()}
     for run in list(study.runs.values()):
         if not _is_whole(study, run, with_weights=run.trial in leading):
             _reopen(store, run)
     if study.files.model_card.exists() and not _model_is_whole(study):
         study.files.model_card.unlink()
-
-
-def are_whole(files: Iterable[Location], read: Callable[[Location], object]) -> bool:
-    try:
-        for file in files:
-            read(file)
-    except Damaged:
-        return False
-    return True
 
 
 def _forget_unrecorded_runs(study: Study) -> None:

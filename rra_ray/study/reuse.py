@@ -104,15 +104,14 @@ def _runs(path: Location) -> list[Run]:
 
 def _ended(study: Study, variant: str) -> list[Run]:
     own = (run for run in study.runs.values() if run.variant == variant)
-    return [run for run in own if run.status != "running" and not run.retry]
+    return [run for run in own if run.status not in ("running", "stopped") and not run.retry]
 
 
 def _forget_results(study: Study, trials: set[str]) -> None:
     """New trials take the same names, and may even reach the same scores with other risks."""
     files, weighed = study.files, trials
     with suppress(UserError):
-        card = read_card(study)
-        weighed = {*card.left_out, *(member.trial for member in card.members)}
+        weighed = read_card(study).weighed
     if weighed & trials:
         files.model_card.unlink(missing_ok=True)
     for trial in trials:
@@ -121,7 +120,7 @@ def _forget_results(study: Study, trials: set[str]) -> None:
         with suppress(UserError):
             stale = Record(selection="", title=held_out.record.title)
             write_atomically(held_out.record_file, stale.model_dump_json())
-    for file in (files.explanation, files.report_page):
+    for file in (files.explanation, files.report_page, files.budget):
         file.unlink(missing_ok=True)
     for file in files_under(files.curves):
         if file.parent.name.partition(" ")[0] in trials:

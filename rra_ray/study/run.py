@@ -10,7 +10,8 @@ from pydantic import BaseModel, Field
 from rra_ray.config.space import slug
 from rra_ray.training.job import EpochResult
 
-Status = Literal["running", "finished", "pruned", "failed"]
+Status = Literal["running", "finished", "pruned", "failed", "stopped"]
+"""`stopped` is by the time budget. Under a larger one, the run goes on from its checkpoint."""
 
 
 class Epoch(EpochResult):
@@ -94,7 +95,7 @@ class Trial:
     @property
     def status(self) -> Status:
         statuses = {run.status for run in self.runs}
-        order: tuple[Status, ...] = ("failed", "running", "pruned", "finished")
+        order: tuple[Status, ...] = ("failed", "running", "stopped", "pruned", "finished")
         return next(status for status in order if status in statuses)
 
     @property

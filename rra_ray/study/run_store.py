@@ -74,7 +74,7 @@ class RunStore:
     def _write(self, run: Run) -> None:
         write_events(self.study, run)
         write_atomically(self.study.files.run_record(run.key), run.model_dump_json())
-        if run.status != "running" and not run.retry:
+        if run.status not in ("running", "stopped") and not run.retry:
             self.study.folder(run).checkpoint.unlink(missing_ok=True)
 
 

@@ -4,12 +4,16 @@ import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import cycle
+from statistics import fmean
 from typing import Any
 
 from rra_ray.config.model import ModelSettings
 from rra_ray.data.folds import FoldPlan
 from rra_ray.errors import UserError
-from rra_ray.study.plan import TPE_BLIND_TRIALS, index_limit, next_runs
+from rra_ray.study.budget import is_spent
+from rra_ray.study.costs import seconds_so_far
+from rra_ray.study.deadline import Deadline
+from rra_ray.study.plan import TPE_BLIND_TRIALS, missing_repeats, next_runs
 from rra_ray.study.run import Epoch, Run
 from rra_ray.study.run_store import RunStore
 from rra_ray.study.verdicts import Keeps, Verdicts
@@ -88,33 +92,62 @@ class Schedule(RetryQueue):
         keeps: Keeps,
         draw: Callable[[Run], dict[str, Any]],
         is_classical: Callable[[ModelSettings], bool] = lambda model: model.classical,
+        started_at: float | None = None,
     ) -> None:
+        """A time budget runs from `started_at`, when the command was given."""
         super().__init__(())
         self._store, self._draw, self._is_classical = store, draw, is_classical
         self.study, self._space = store.study, store.study.space
         self._classical: bool | None = None
         self.set_aside: list[Run] = []
+        self._spent = self._space.budget_minutes is not None and is_spent(self.study)
+        for run in store.runs.values():
+            if run.status == "stopped" and not self._spent:
+                run.status = "running"
         self._verdicts = Verdicts(store, keeps, self._run_is_classical)
         store.reopen_retries()
+        self._deadline: Deadline | None = None
+        self._held_back = 0.0
+        if self._space.budget_minutes and not self._spent and next_runs(self._space, store.runs):
+            self._deadline = Deadline(self.study, store.runs, started_at or time.time())
+
+    @property
+    def out_of_time(self) -> bool:
+        """If so, end the active runs at once and ask for the next phase."""
+        return self.seconds_left == 0
+
+    @property
+    def seconds_left(self) -> float:
+        """For trials. There is no limit until one has finished."""
+        deadline = self._deadline
+        return max(0, deadline.seconds_left) if deadline and deadline.has_model else float("inf")
 
     def phases(self, *, classical_apart: bool) -> Iterator[bool | None]:
-        """Yields whether the runs that `start` now gives are classical, or None if of any kind.
-
-        Networks go first, so that quick models cannot hurry through the turns of a time budget.
-        """
-        for self._classical in cycle((False, True) if classical_apart else (None,)):
-            left = [*self.set_aside, *self.waiting] or next_runs(self._space, self._store.runs)
-            if not left:
-                return
-            self.waiting, self.set_aside = deque(left), []
+        """Yields whether the runs that `start` now gives are classical, or None if of any kind."""
+        kinds = cycle((False, True) if classical_apart else (None,))
+        for number, self._classical in enumerate(kinds):
+            left = [run for run in (*self.set_aside, *self.waiting) if run.trains]
+            self.waiting, self.set_aside, self._held_back = deque(left or self._next()), [], 0
+            self._queue_repeats()
+            if not self.waiting or self.out_of_time or not self._bring_forward():
+                break
+            if self._deadline and classical_apart and number == 0:
+                self._held_back = self._classical_share() * max(0, self._deadline.seconds_left)
             if self._can_start():
                 yield self._classical
+                if self.active:  # They were ended for lack of time.
+                    break
+        self._close()
 
     def start(self) -> Run | None:
         """None means not yet, or with no run active, that the phase is over."""
         if run := super().start() if self._can_start() else None:
             self._store.begin(run)
         return run
+
+    def wanting_cores(self) -> int:
+        """The active runs, and those that wait unless the budget has time for none."""
+        return len(self.active) + len(self.waiting) * self._bring_forward()
 
     def most_at_once(self) -> int:
         """How many runs of this phase could train together. TPE's draws can only be guessed."""
@@ -135,7 +168,70 @@ class Schedule(RetryQueue):
 
     def _conclude(self, run: Run) -> None:
         # The workers of a run that broke off may still be writing its last epoch.
-        self._verdicts.record(run, busy={*self.active, *self._failures} - {run.key})
+        busy = {*self.active, *self._failures} - {run.key}
+        self._verdicts.record(run, busy)
+        if self._deadline:
+            self._deadline.update()
+            if run.trains and self._deadline.dooms(run):
+                self._stop(run, busy)
+            self._queue_repeats()
+
+    def _next(self) -> list[Run]:
+        return next_runs(self._space, self._store.runs, spent=self._spent)
+
+    def _queue_repeats(self) -> None:
+        """Under a budget they come at once, since a trial counts only with all its seeds."""
+        if self._deadline and self._space.seeds > 1:
+            queued = {run.key for run in (*self.waiting, *self.set_aside)}
+            repeats = missing_repeats(self._space, self._store.runs)
+            self.waiting.extendleft(run for run in reversed(repeats) if run.key not in queued)
+
+    def _bring_forward(self) -> bool:
+        """Puts first a run for which the budget has time, if there is one."""
+        if not (deadline := self._deadline):
+            return True
+        busy_for = {
+            run.variant: seconds_so_far(run) + self.silent_seconds(run)
+            for run in reversed(self.active.values())
+        }
+        run = deadline.first_to_fit(self.waiting, busy_for, self._held_back)
+        if run is None and not deadline.has_model:
+            # One trial must finish, and no other may slow it down.
+            needed = (r for r in self.waiting if not self.active or r.seed != self._space.seed)
+            run = next((own for own in needed if own.trains), None)
+        if run:
+            del self.waiting[next(place for place, own in enumerate(self.waiting) if own is run)]
+            self.waiting.appendleft(run)
+        return run is not None
+
+    def _classical_share(self) -> float:
+        """Of the variants. The networks' phase leaves them as large a share of the time."""
+        space, first = self._space, {run.variant: run for run in reversed(self.waiting)}
+        return fmean(
+            self._is_classical(
+                space.settings(name, r.searched or space.sample(name, r.index)).model
+            )
+            for name, r in first.items()
+        )
+
+    def _stop(self, run: Run, busy: set[str]) -> None:
+        run.status = "stopped"
+        self._verdicts.record(run, busy)
+
+    def _close(self) -> None:
+        """Leaves no run under way, and no trial with only some of its seeds."""
+        if not self._deadline:
+            return
+        busy, runs = {*self.active, *self._failures}, self._store.runs
+        for run in list(runs.values()):
+            if run.trains:
+                self._stop(run, busy)
+        self.active.clear()
+        self._verdicts.close(busy)
+        for run in missing_repeats(self._space, runs):
+            self._stop(run, busy)
+        self._store.flush()
+        self._deadline.close(cut_short=bool(self._next()))
 
     def _run_is_classical(self, run: Run) -> bool:
         return self._is_classical(self._space.settings(run.variant, run.searched).model)
@@ -143,10 +239,12 @@ class Schedule(RetryQueue):
     def _can_start(self) -> bool:
         """Brings to the front a run that has its settings and belongs in this phase."""
         while self.waiting:
-            run, space = self.waiting[0], self._space
-            if not run.trains or run.index >= index_limit(space, self._store.runs.values()):
+            if not self.waiting[0].trains:
                 self.waiting.popleft()
                 continue
+            if not self._bring_forward():
+                return False
+            run, space = self.waiting[0], self._space
             if not run.searched:
                 unscored = (*self.active.values(), *self.set_aside)
                 blind = sum(own.ladder == run.ladder for own in unscored)

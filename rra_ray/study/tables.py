@@ -40,7 +40,7 @@ def write_tables(study: Study) -> None:
     folds: list[dict[str, Any]] = []
     schema = _PREDICTIONS.with_metadata({"label_name": study.label})
     with pq.ParquetWriter(sink := pa.BufferOutputStream(), schema) as predictions:
-        for run in (run for trial in trials if trial.status != "failed" for run in trial.runs):
+        for run in (run for trial in trials if _is_scored(trial) for run in trial.runs):
             files = {split: study.folder(run).predictions(split) for split in SPLITS}
             needed = {s: file for s, file in files.items() if s == "validation" or file.exists()}
             scored = {split: read_parquet(file) for split, file in needed.items()}
@@ -65,6 +65,10 @@ def write_tables(study: Study) -> None:
     }
     for file, frame in frames.items():
         write_atomically(file, csv_text(frame.assign(label_name=study.label)))
+
+
+def _is_scored(trial: Trial) -> bool:
+    return trial.status in ("finished", "pruned")
 
 
 def _labelled(table: pa.Table, run: Run, split: str) -> pa.Table:
@@ -99,8 +103,8 @@ def _trial_row(trial: Trial, objective: Objective) -> dict[str, Any]:
         "status": trial.status,
         "epochs": len(epochs),
         "seconds": round(sum(epoch.seconds for epoch in epochs), 3),
-        "auc": None if trial.status == "failed" else trial.auc,
-        objective.value: None if trial.status == "failed" else objective.sign * trial.score,
+        "auc": trial.auc if _is_scored(trial) else None,
+        objective.value: objective.sign * trial.score if _is_scored(trial) else None,
         "parameters": epochs[0].parameters if epochs else None,
         "error": next((run.error for run in trial.runs if run.error), None),
     }

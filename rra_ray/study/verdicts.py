@@ -48,6 +48,13 @@ class Verdicts:
             run.pending_rungs = [*run.pending_rungs, len(run.epochs)]
         self._settle(ladder, busy, run)
 
+    def close(self, busy: Container[str]) -> None:
+        """No run will begin any more, so none is waited for."""
+        for ladder in self._ladders.values():
+            for key in ladder.keys() - self._store.runs.keys():
+                del ladder[key]
+            self._settle(ladder, busy, changed=None)
+
     def _settle(self, ladder: dict[str, Run], busy: Container[str], changed: Run | None) -> None:
         earlier: list[Run] = []
         known = inf  # Up to this epoch, every earlier run's place on the rungs is certain.

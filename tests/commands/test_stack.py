@@ -1,14 +1,23 @@
+import json
+
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from scipy.special import expit, logit
+from sklearn.metrics import roc_auc_score
 
 import rra_ray
+from rra_ray.models.classical.summaries import Summariser
+from rra_ray.parquet import parquet_bytes, read_parquet
 from rra_ray.reporting.material import gather
 from rra_ray.reporting.methods import statements
 from rra_ray.stats.calibration import logistic_slopes
-from rra_ray.study.final_model import is_current, read_card
-from rra_ray.study.scoring import score
+from rra_ray.study import stack
+from rra_ray.study.final_fit import build_model
+from rra_ray.study.final_model import development_risks, is_current, read_card
+from rra_ray.study.scoring import score, score_final
+from rra_ray.study.study import Study
 from tests.commands.building import BLIND, LOGISTIC, build_study
 
 VARIANTS = {
@@ -38,7 +47,7 @@ def test_predict_and_evaluate_give_the_weighted_mean_of_the_members(stacked, coh
     mean = sum(
         member.weight / 3 * (fit.slope * logit(risks) + fit.intercept)
         for member in card.members
-        for folder in [stacked.folder(stacked.leaders[member.variant].first)]
+        for folder in [stacked.folder(stacked.runs[f"{member.trial}/seed-0"])]
         for fold, fit in enumerate(member.fits)
         for risks in score(stacked, member.settings, [folder.weights(fold)], test)
     )
@@ -90,11 +99,12 @@ def test_a_stack_is_stale_once_another_variant_has_finished(stacked, cohort):
 
 
 def test_a_variant_that_adds_nothing_is_not_retrained(cohort, tmp_path):
-    noise = BLIND | {"model.kind": "lightgbm", "model.shrinkage": 0.5, "model.min_leaf": 2}
+    noise = {"model.kind": "lightgbm", "model.shrinkage": 0.5, "inputs.chart": False}
+    noise |= {"inputs.masks": True, "inputs.channels": ["mean_bp"], "inputs.demographics": False}
     variants = {"logistic": LOGISTIC, "noise": noise}
     study = build_study(tmp_path / "study", cohort, final="stack", variants=variants)
     card = read_card(study)
-    assert "left out 1 trial" in statements(gather(study))["output"]
+    assert "chosen from 2 finished trials" in statements(gather(study))["output"]
     assert (card.trial, card.stacked, card.left_out) == ("logistic-000", (), ("noise-000",))
     assert card.weight == 1
 
@@ -103,3 +113,61 @@ def test_rebuilding_the_model_keeps_a_users_own_file_beside_it(stacked, cohort):
     (notes := stacked.path / "model/notes.txt").write_text("mine")
     build_study(stacked.path, cohort, **SETTINGS)
     assert notes.read_text() == "mine" and not list(stacked.path.glob("model/stacked*"))
+
+
+def one_variant(path, cohort, trials=3):
+    """Each trial reads other channels."""
+    names = [own.name for own in cohort.manifest.channels]
+    channels = [names[start::trials] for start in range(trials)]
+    search = {"inputs.channels": {"choice": channels}}
+    model = {"kind": "logistic"}
+    return build_study(path, cohort, final="stack", model=model, search=search, method="grid")
+
+
+def test_every_finished_trial_may_join_unless_its_weights_were_deleted(cohort, tmp_path):
+    card = read_card(study := one_variant(tmp_path / "study", cohort))
+    assert card.stacked and len(card.weighed) == 3
+    gone = card.stacked[0].trial
+    study.folder(study.runs[f"{gone}/seed-0"]).weights(0).unlink()
+    assert is_current(study)
+    build_model(study, retrain=None)
+    assert gone in read_card(study).left_out and is_current(study)
+
+
+def test_the_development_risks_are_not_flattered_by_the_selection(cohort, tmp_path):
+    study, rng = one_variant(tmp_path / "study", cohort), np.random.default_rng(0)
+    for run in study.runs.values():
+        stays = read_parquet(file := study.folder(run).predictions("validation"))
+        # Each trial knows the labels of one fold, which the other folds cannot reveal.
+        told = np.asarray(stays["label"]) * (np.asarray(stays["fold"]) == run.index)
+        risks = expit(rng.normal(size=len(stays)) + 3 * told)
+        file.write_bytes(parquet_bytes(stays.drop(["risk"]).append_column("risk", pa.array(risks))))
+    build_model(study, retrain=None)
+    selection = stack.select(study)
+    flattered = stack.Selection(selection.trials, selection.weights).scores
+    labels = stack.validation_stays(study, study.winner)["label"]
+    assert roc_auc_score(*flattered) > 0.95
+    assert roc_auc_score(labels, development_risks(study, read_card(study))) < 0.8
+
+
+def test_a_stack_of_each_variants_best_stays_as_format_2_stored_it(cohort, tmp_path):
+    search = {"model.c": {"choice": [0.1, 1]}}
+    settings = {"variants": {name: VARIANTS[name] for name in ("signs", "others")}}
+    study = build_study(tmp_path / "study", cohort, final="best", search=search, **settings)
+    old = json.loads(study.files.model_card.read_text())
+    old |= {"format_version": 2, "left_out": [list(study.leaders.values())[1].first.trial]}
+    del old["fold_weights"]
+    build_study(study.path, cohort, final="stack", search=search, **settings)
+    study.files.model_card.write_text(json.dumps(old))
+    study = Study(study.path)
+    assert is_current(study)
+    assert len(development_risks(study, read_card(study))) == len(cohort.read("development"))
+
+
+def test_members_that_read_the_same_summaries_share_them(cohort, tmp_path, monkeypatch):
+    variants = {"linear": LOGISTIC, "forest": {"model.kind": "random_forest", "model.trees": 30}}
+    study = build_study(tmp_path / "study", cohort, final="stack", variants=variants)
+    calls, summarise = [], Summariser.__call__
+    monkeypatch.setattr(Summariser, "__call__", lambda *given: calls.append(1) or summarise(*given))
+    score_final(study, card := read_card(study), cohort.read("test"))
+    assert card.stacked and len(calls) == 1

@@ -18,7 +18,8 @@ from rra_ray.search.placement import (
     trials_at_once,
 )
 from rra_ray.search.tpe import suggest
-from rra_ray.study.plan import busy_seconds, next_runs
+from rra_ray.study.budget import busy_seconds
+from rra_ray.study.plan import next_runs
 from rra_ray.study.progress import search_status
 from rra_ray.study.run import Epoch, Run
 from tests.search.command import NANO
@@ -52,15 +53,13 @@ def test_if_a_leader_fails_the_best_pruned_trial_is_trained_in_full():
     assert (rescue.index, rescue.prunable, rescue.epochs) == (2, False, [])
 
 
-def test_a_spent_budget_completes_the_turn_and_starts_no_other():
-    runs = by_key(
+def test_time_in_which_trials_and_commands_overlap_counts_once():
+    runs = [
         run("concat", 0, "finished", epoch(1, 0.9, 100, 50)),
         run("dsaf", 0, "finished", epoch(1, 0.9, 110, 50)),
         run("concat", 1, "finished", epoch(1, 0.9, 9000, 30)),
-    )
-    assert busy_seconds(runs.values()) == 90
-    assert [one.trial for one in next_runs(space(budget_minutes=1), runs)] == ["dsaf-001"]
-    assert len(next_runs(space(budget_minutes=2), runs)) == 5
+    ]
+    assert (busy_seconds(runs), busy_seconds(runs, [(40, 120)])) == (90, 110)
 
 
 def test_tpe_moves_toward_what_scored_well():

@@ -24,6 +24,7 @@ MOVED = f"Ray {ray.__version__} has moved or changed {{}}; mend rra_ray/search/{
         ("ray._private.utils:update_envs", "env_vars"),
         ("ray._private.runtime_env.context:RuntimeEnvContext.deserialize", "json_string"),
         ("ray._private.workers.setup_worker:parser.parse_known_args", "args"),
+        ("ray.tune.experiment:Trial.set_ray_actor", "self ray_actor"),
         ("ray.train.torch:TorchTrainer._create_default_callbacks", "self"),
         ("ray.train.torch:TorchConfig.backend_cls.fget", "self"),
         ("ray.train.torch.config:_TorchBackend.on_start", "self worker_group backend_config"),

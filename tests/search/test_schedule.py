@@ -35,6 +35,9 @@ class MemoryStore(RunStore):
     def keep_risks(self, run, *_):
         """There are no files."""
 
+    def flush(self):
+        """Nothing is queued."""
+
     forget_risks = go_back = keep_risks
 
 
@@ -116,20 +119,6 @@ def test_a_run_that_was_given_up_is_tried_by_the_next_command_but_a_diverged_one
         ("failed", "Diverged"),
         ("finished", None),
     ]
-
-
-@pytest.mark.parametrize("seed", range(10))
-def test_a_spent_budget_leaves_every_variant_with_as_many_trials(seed, monkeypatch):
-    clock = iter(range(10, 10**6, 10))
-    monkeypatch.setattr(
-        "rra_ray.study.schedule.time", SimpleNamespace(time=clock.__next__, monotonic=float)
-    )
-    classical = {"model.kind": "logistic", "search": {"model.c": {"uniform": [0.1, 1]}}}
-    store = MemoryStore(space(**{"variants.lr": classical}, trials=50, budget_minutes=3))
-    for _, run in turns(schedule := schedule_of(store), Random(seed), apart=seed % 2):
-        schedule.record(run, result(run), seconds=10)
-    counts = Counter(run.variant for run in store.saved.values())
-    assert len(counts) == 3 and len(set(counts.values())) == 1 and 1 < counts["lr"] < 12
 
 
 @pytest.mark.parametrize(("method", "networks"), [("random", 12), ("tpe", 2 * TPE_BLIND_TRIALS)])

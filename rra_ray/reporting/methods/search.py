@@ -7,6 +7,7 @@ from rra_ray.config.distribution import Distribution
 from rra_ray.config.words import counted, joined, setting_words, value_words
 from rra_ray.reporting.material import Material
 from rra_ray.reporting.methods.fitted import selected
+from rra_ray.study.budget import ending_words, unequal_words
 from rra_ray.study.run import Run, group_trials
 
 _SEARCHES = {
@@ -51,6 +52,8 @@ def search(material: Material) -> Iterator[str]:
                 yield f"For {joined(names)}, we varied {said}."
         if fixed := searches.get(""):
             yield f"The settings of {joined(fixed)} were fixed."
+        if any(map(space.listed_in, space.variants)):
+            yield "The first trials had settings from those ranges that were listed in advance."
         yield _trials(material)
     if any(searches) and space.asha and any(map(_is_network, material.study.runs.values())):
         yield (
@@ -60,6 +63,7 @@ def search(material: Material) -> Iterator[str]:
         )
     if space.budget_minutes:
         yield f"The search had a time limit of {counted(space.budget_minutes, 'minute')}."
+        yield from filter(None, [ending_words(material.study), unequal_words(material.study)])
     if (seeds := len(next(iter(material.validation.runs.values())))) > 1:
         yield f"Each model that is compared was fitted with {seeds} random seeds."
     if space.outer_folds:
@@ -93,7 +97,13 @@ def final_model(material: Material) -> Iterator[str]:
             "Networks were retrained for the median of their folds' best epochs, at the learning "
             "rates of those epochs."
         )
-    if card.stacked or card.left_out:
+    if card.fold_weights:
+        yield (
+            f"It was chosen from {len(card.weighed):,} finished trials by bagged greedy ensemble "
+            "selection with replacement, on the log loss of their calibrated out-of-fold log-odds. "
+            "For its results on development stays, the selection was repeated without each fold."
+        )
+    elif card.stacked or card.left_out:
         yield (
             "Weights for each variant's best trial were fitted to the out-of-fold log-odds"
             + f", which left out {counted(len(card.left_out), 'trial')}" * bool(card.left_out)

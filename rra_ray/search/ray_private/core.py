@@ -23,6 +23,11 @@ def autoscaler_node_groups() -> list[Any]:
     return list(config.node_group_configs) if config else []
 
 
+def trial_actor(trial: Any) -> Any:
+    """That of a Tune trial, or None unless it runs."""
+    return trial.temporary_state.ray_actor
+
+
 @contextmanager
 def lean_node(launcher: str | None) -> Iterator[None]:
     """A `ray.init` within this block starts its workers with that script, if any.
