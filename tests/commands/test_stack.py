@@ -134,7 +134,8 @@ def test_every_finished_trial_may_join_unless_its_weights_were_deleted(cohort, t
     assert gone in read_card(study).left_out and is_current(study)
 
 
-def test_the_development_risks_are_not_flattered_by_the_selection(cohort, tmp_path):
+def test_the_development_risks_are_not_flattered_by_the_selection(cohort, tmp_path, monkeypatch):
+    monkeypatch.setattr("rra_ray.stats.ensemble._PRICE_OF_MEMBER", 5)  # None joins by chance.
     study, rng = one_variant(tmp_path / "study", cohort), np.random.default_rng(0)
     for run in study.runs.values():
         stays = read_parquet(file := study.folder(run).predictions("validation"))
@@ -147,7 +148,7 @@ def test_the_development_risks_are_not_flattered_by_the_selection(cohort, tmp_pa
     flattered = stack.Selection(selection.trials, selection.weights).scores
     labels = stack.validation_stays(study, study.winner)["label"]
     assert roc_auc_score(*flattered) > 0.95
-    assert roc_auc_score(labels, development_risks(study, read_card(study))) < 0.8
+    assert roc_auc_score(labels, development_risks(study, read_card(study))) < 0.6
 
 
 def test_a_stack_of_each_variants_best_stays_as_format_2_stored_it(cohort, tmp_path):
