@@ -63,7 +63,6 @@ class Chart:
     title: str
     draw: Callable[[], "Figure"]
     note: str = ""
-    wide: bool = False
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,7 @@ _STYLE: dict[str, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "rra-ray",
     "pdf.fonttype": 42,
-    "savefig.dpi": 300,
+    "savefig.dpi": 150,
 }
 
 
@@ -78,8 +78,8 @@ def square(below: float = 0) -> tuple[Figure, Axes]:
 def panels(
     titles: Sequence[str], height: float = 1.2, *, shared: bool = False, below: float = 0
 ) -> tuple[Figure, list[Axes]]:
-    """Up to six fit one column."""
-    width, most = (COLUMN, 2) if len(titles) <= 6 else (FULL, 4)
+    """Up to six fit one column, if they share their vertical axis."""
+    width, most = (COLUMN, 2) if shared and len(titles) <= 6 else (FULL, 4 if shared else 3)
     rows = math.ceil(len(titles) / most)
     columns = math.ceil(len(titles) / rows)
     left, gap = LEFT + 0.1, 0.22 if shared else LEFT

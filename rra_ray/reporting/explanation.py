@@ -104,7 +104,7 @@ def oscillation_blocks(oscillation: Oscillation | None) -> Iterator[Block]:
     yield Table("oscillation", "Oscillation in positive stays", rows, note)
     draw = partial(charts.distributions, oscillation.channels[:_MAX_CDF_PANELS], (first, second))
     note = f"Each point is the mean of at least {MIN_CELL} stays."
-    yield Chart("oscillation", "Distribution of the mean hourly change", draw, note, wide=True)
+    yield Chart("oscillation", "Distribution of the mean hourly change", draw, note)
 
 
 def _reliance(model: Reliance, suffix: str) -> Iterator[Block]:
@@ -118,7 +118,7 @@ def _reliance(model: Reliance, suffix: str) -> Iterator[Block]:
         ) + _cut(len(attention.channels), "channels that rank highest by either measure")
         title = f"Attention and permutation importance of {model.variant}"
         draw = partial(charts.attention, attention, model.permutation)
-        yield Chart(f"attention{suffix}", title, draw, note, wide=True)
+        yield Chart(f"attention{suffix}", title, draw, note)
     else:
         title = f"Permutation importance of {model.variant}"
         note = "The AUC lost when an input is taken from another stay, with 95% intervals."

@@ -29,7 +29,7 @@ _LOSS = "AUC lost when permuted"
 def attention(weights: AttentionMap, permutation: Mapping[str, Interval]) -> Figure:
     shown = _notable(weights, permutation)
     channels, rows = [weights.channels[index] for index in shown], [0, *(1 + own for own in shown)]
-    tokens = Rows.named(["static vector", *channels])
+    tokens = Rows.named(["Static features", *channels])
     above, gap = 0.58, 0.3
     width = (FULL - tokens.margin - RIGHT - 2 * gap) / 3
     figure = Figure((FULL, above + tokens.height + BOTTOM))

@@ -38,7 +38,7 @@ def search_blocks(material: Material) -> Iterator[Block]:
             f"Each line is a trial's mean over folds of the best validation {objective.words} so "
             "far. The bold one was chosen, and a cross marks a trial that was stopped early."
         )
-        yield Chart("learning-curves", "Learning curves", draw, note, wide=True)
+        yield Chart("learning-curves", "Learning curves", draw, note)
     if effects := setting_effects(study, runs):
         note = (
             f"Validation {objective.words} less the variant's mean, at the last epoch that all the "
@@ -47,11 +47,7 @@ def search_blocks(material: Material) -> Iterator[Block]:
         )
         title = "The effect of each setting"
         yield Chart(
-            "settings",
-            title,
-            partial(charts.effects, effects[:_MAX_PANELS], objective),
-            note,
-            wide=True,
+            "settings", title, partial(charts.effects, effects[:_MAX_PANELS], objective), note
         )
         yield Table(
             "settings", title, [row for e in effects for row in _effect_rows(e, objective)], note

@@ -82,7 +82,7 @@ def test_charts_of_many_channels_show_those_that_stand_out():
         assert [own.get_text() for own in figure.axes[0].get_yticklabels()] == names[:30]
     heat, mean, *_ = charts.attention(weights, losses).axes
     shown = [own.get_text() for own in heat.get_yticklabels()]
-    assert shown == ["static vector", *names[:29], "c199"]
+    assert shown == ["Static features", *names[:29], "c199"]
     assert [bar.get_width() for bar in mean.patches] == pytest.approx([*overall[:30], 0.5])
 
 

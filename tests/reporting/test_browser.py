@@ -34,13 +34,19 @@ def study(request, chromium, tmp_path):
     return study
 
 
-def test_nothing_is_clipped_from_a_desktop_to_a_phone(study, chromium):
+def test_nothing_is_clipped_on_a_desktop_a_phone_or_paper(study, chromium):
     run = chromium.execute_script
     run("document.querySelectorAll('details').forEach(own => own.open = true)")
     for width in (1280, 1001, 861, 600, 360, 320):
         browser.resize(chromium, width, 800)
         assert run(CLIPPED) == [], width
         assert run("return finding.getBoundingClientRect().top") < 300
+    # A4's width less the margins. Chromium would hide an overflow by shrinking the page.
+    chromium.execute_cdp_cmd("Emulation.setEmulatedMedia", {"media": "print"})
+    browser.resize(chromium, 680, 800)
+    on_paper = run(CLIPPED)
+    chromium.execute_cdp_cmd("Emulation.setEmulatedMedia", {"media": ""})
+    assert on_paper == []
     widths = run("return [...document.images].map(image => image.naturalWidth)")
     assert len(widths) >= 5
     assert min(widths) > 0
