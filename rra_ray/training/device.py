@@ -97,9 +97,9 @@ class Replayed:
             inputs = [own.clone() if isinstance(own, Tensor) else own for own in arguments]
             self._captured[key] = self._capture(partial(self._function, *inputs)), inputs
         replay, inputs = self._captured[key]
-        for static, own in zip(inputs, arguments, strict=True):
+        for place, own in enumerate(arguments):
             if isinstance(own, Tensor):
-                static.copy_(own)
+                inputs[place].copy_(own)
         replay()
 
 

@@ -9,7 +9,7 @@ import torch
 
 from rra_ray.errors import UserError
 from rra_ray.experimental import experiments_environment, turned_on
-from rra_ray.training import graphed, lockstep
+from rra_ray.training import graphed
 from rra_ray.training.distributed import DistContext
 from rra_ray.training.graphed import GraphedLearner, padded_sizes
 from rra_ray.training.learner import build_learner
@@ -67,7 +67,7 @@ def recorded(*arguments):
 
 
 def forced(*arguments):
-    with patch.object(lockstep, "build_learner", GraphedLearner):
+    with patch("rra_ray.training.learner.NetworkLearner", GraphedLearner):
         return train_cases(*arguments)
 
 
