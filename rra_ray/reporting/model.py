@@ -57,8 +57,8 @@ def model_blocks(material: Material, sensitivity: float, specificity: float) -> 
             "show whether it beats its members."
         )
         yield Text(
-            f"{choice} The finding, any outer folds and the explanation concern single variants, "
-            "not the stack."
+            f"{choice} The comparison, any outer folds and the explanation concern single "
+            "variants, not the stack."
         )
     everything = scored_sets(material, card)
     yield performance_table(everything)

@@ -14,6 +14,7 @@ from rra_ray.reporting.material import gather
 from rra_ray.reporting.methods import data, statements
 from rra_ray.study import identity
 from tests.commands.building import LOGISTIC, build_study
+from tests.commands.test_arrays_studies import made_up
 from tests.data.test_sources import build  # noqa: F401
 
 
@@ -95,6 +96,11 @@ def test_the_methods_claim_nothing_that_was_not_done(simulated, tmp_path):
 def test_the_time_of_prediction_follows_the_source(build, source, options, expected):  # noqa: F811
     material = SimpleNamespace(study=SimpleNamespace(manifest=build(source, **options).manifest))
     assert expected in " ".join(data.prediction_time(material))
+
+
+def test_arrays_leave_the_time_of_prediction_to_the_author(tmp_path):
+    material = SimpleNamespace(study=SimpleNamespace(manifest=made_up(tmp_path).manifest))
+    assert next(data.prediction_time(material)).startswith("[State the time of prediction.")
 
 
 def test_new_names_and_a_reference_need_no_training(simulated, tmp_path, undrawn, monkeypatch):

@@ -113,8 +113,9 @@ def _intervals(material: Material) -> Iterator[str]:
     role = "the reference" if primary.reference else "which ranked first in validation"
     anchor = primary.names[primary.anchor] + f", {role}," * (len(primary.runs) > 1)
     other = "model or score" if primary.evidence.outside else "model"
+    others = f"every other {other}" if pairs[1:] else primary.names[pairs[0].second]
     yield (
-        f"We compared {anchor} with {'every' if pairs[1:] else 'the'} other {other} by the "
+        f"We compared {anchor} with {others} by the "
         "difference on the same stays and folds, with a t interval on the original scale and a "
         f"two-sided test at the {ALPHA:.0%} level."
     )

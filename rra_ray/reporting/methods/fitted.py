@@ -33,12 +33,10 @@ def selected(material: Material) -> list[Fitted]:
     searched = {run.trial: run for run in study.runs.values() if run.seed == study.space.seed}
     winner = validation.runs[validation.winner][0]
     runs = [searched[member.trial] for member in card.members] if card else [winner]
-    names, variants = study.space.display_names, [run.variant for run in runs]
+    names, best = study.space.display_names, [own[0] for own in validation.runs.values()]
     return [
         Fitted(
-            names[run.variant] + f" (trial {run.index})" * (variants.count(run.variant) > 1),
-            run,
-            study.settings(run),
+            names[run.variant] + f" trial {run.index}" * (run not in best), run, study.settings(run)
         )
         for run in runs
     ]

@@ -18,7 +18,7 @@ from rra_ray.config.words import (
     value_words,
 )
 from rra_ray.reporting.material import Material
-from rra_ray.reporting.methods.fitted import Fitted, best_trials, grouped, selected
+from rra_ray.reporting.methods.fitted import Fitted, best_trials, grouped
 
 
 def variants(material: Material) -> Iterator[str]:
@@ -47,7 +47,7 @@ def variants(material: Material) -> Iterator[str]:
         apart = {name: {k: own[k] for k in own if k not in shared} for name, own in alike.items()}
         if said := [f"{name} ({settings_words(own)})" for name, own in apart.items() if own]:
             yield f"They differed as follows: {joined(said)}."
-    if any(own.run.searched for own in fitted):
+    if any(key.startswith("model.") for own in fitted for key in own.run.searched):
         yield "Where a setting was searched, this is its value in the variant's best trial."
     if any(own.run.classical for own in fitted) and material.study.manifest.channels:
         save = "" if all(own.run.classical for own in fitted) else ", except for neural networks"
@@ -69,11 +69,6 @@ def training(material: Material) -> Iterator[str]:
             fitted, lambda own: _recipe(own.settings.train) * (not own.run.classical)
         )
     yield from grouped(fitted, _fraction)
-    if len(members := selected(material)) > 1 and (
-        others := [own for own in members if all(own.run != best.run for best in fitted)]
-    ):
-        said = (f"{own.name} with {settings_words(own.run.searched)}" for own in others)
-        yield f"The final model also drew on further trials: {'. '.join(said)}."
 
 
 def imbalance(material: Material) -> Iterator[str]:

@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from rra_ray.config.distribution import Distribution
-from rra_ray.config.words import counted, joined, setting_words, value_words
+from rra_ray.config.words import counted, joined, setting_words, settings_words, value_words
 from rra_ray.reporting.material import Material
-from rra_ray.reporting.methods.fitted import selected
+from rra_ray.reporting.methods.fitted import best_trials, selected
 from rra_ray.study.budget import ending_words, unequal_words
 from rra_ray.study.run import Run, group_trials
 
@@ -18,7 +18,7 @@ _SEARCHES = {
 _ENDINGS = {
     "finished": "finished",
     "pruned": "stopped early",
-    "stopped": "cut off by the time limit",
+    "stopped": "cut off by the time budget",
     "failed": "failed",
     "running": "still under way",
 }
@@ -62,8 +62,9 @@ def search(material: Material) -> Iterator[str]:
             f"{space.asha.reduction_factor}."
         )
     if space.budget_minutes:
-        yield f"The search had a time limit of {counted(space.budget_minutes, 'minute')}."
-        yield from filter(None, [ending_words(material.study), unequal_words(material.study)])
+        limit = f"The study had a time budget of {counted(space.budget_minutes, 'minute')}."
+        yield ending_words(material.study) or limit
+        yield unequal_words(material.study)
     if (seeds := len(next(iter(material.validation.runs.values())))) > 1:
         yield f"Each model that is compared was fitted with {seeds} random seeds."
     if space.outer_folds:
@@ -92,6 +93,10 @@ def final_model(material: Material) -> Iterator[str]:
         yield "No final model has been fitted yet."
         return
     yield f"The final model was {final_model_words(material)}."
+    best = [own.run for own in best_trials(material)]
+    if others := [own for own in selected(material) if own.run not in best]:
+        said = joined([f"{own.name} ({settings_words(own.run.searched)})" for own in others])
+        yield f"Of the trials that did not lead their variant, it drew on {said}."
     if card.refit and any(not own.run.classical for own in selected(material)):
         yield (
             "Networks were retrained for the median of their folds' best epochs, at the learning "
@@ -158,7 +163,9 @@ def _is_network(run: Run) -> bool:
 
 def _range(key: str, values: Distribution) -> str:
     if values.choice:
-        return joined([value_words(key, value) for value in values.choice], "or")
+        choices = [value_words(key, value) for value in values.choice]
+        lists = any(isinstance(value, list | tuple | dict) for value in values.choice)
+        return "; or ".join(choices) if lists else joined(choices, "or")
     low, high = values.extremes
     scale = ", log-uniform" if values.loguniform else ", integers" if values.integer else ""
     return f"{low:g} to {high:g}{scale}"
