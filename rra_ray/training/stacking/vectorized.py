@@ -50,7 +50,7 @@ class _OutOfPlace(TorchFunctionMode):
     """`vmap` would run these of the scalers' operations for one model after another."""
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        twin = {Tensor.eq_: Tensor.eq, Tensor.clamp_: Tensor.clamp}.get(func)
+        twin: Any = {Tensor.eq_: Tensor.eq, Tensor.clamp_: Tensor.clamp}.get(func)
         result = (twin or func)(*args, **kwargs or {})
         return result.to(args[0].dtype) if twin else result
 
