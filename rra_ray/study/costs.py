@@ -20,6 +20,11 @@ def seconds_so_far(run: Run) -> float:
     return sum(epoch.seconds for epoch in run.epochs)
 
 
+def training_seconds(run: Run) -> float:
+    """Without set-up, which is long only for the first trial of a worker."""
+    return sum(epoch.training_seconds for epoch in run.epochs)
+
+
 def least_seconds_left(space: SearchSpace, run: Run) -> float:
     """If no fold improves again, at the best pace so far."""
     if not run.epochs or run.epochs[-1].finished:
@@ -47,5 +52,5 @@ def ending_seconds(space: SearchSpace, stays: int, runs: Collection[Run]) -> flo
         epoch = 0 if run.classical else run.epochs[0].training_seconds
         seconds += space.seeds * (_SECONDS_PER_MEMBER + epochs * epoch)
     if space.refit:
-        seconds += _START_WORKERS_SECONDS + sum(map(seconds_so_far, dearest)) / (space.folds - 1)
+        seconds += _START_WORKERS_SECONDS + sum(map(training_seconds, dearest)) / (space.folds - 1)
     return seconds

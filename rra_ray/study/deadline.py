@@ -2,11 +2,11 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from statistics import median
 
 from rra_ray.study.budget import read_account, write_account
-from rra_ray.study.costs import ending_seconds, least_seconds_left, seconds_so_far
+from rra_ray.study.costs import ending_seconds, least_seconds_left, seconds_so_far, training_seconds
 from rra_ray.study.run import Run, group_trials
 from rra_ray.study.study import Study
 
@@ -32,14 +32,16 @@ class Deadline:
             trial.status == "finished" and len(trial.runs) == space.seeds
             for trial in group_trials(run for run in runs if run.outer_fold is None).values()
         )
-        self._took: dict[str, list[float]] = defaultdict(list)
+        finished: dict[str, list[Run]] = defaultdict(list)
         self._at_least: dict[str, float] = defaultdict(float)
         for run in (run for run in runs if run.epochs):
             if run.epochs[-1].finished:
-                self._took[run.variant].append(seconds_so_far(run))
+                finished[run.variant].append(run)
             elif run.status != "failed":
                 least = seconds_so_far(run) + least_seconds_left(space, run)
                 self._at_least[run.variant] = max(least, self._at_least[run.variant])
+        self._likely = {name: median(map(seconds_so_far, own)) for name, own in finished.items()}
+        self._at_best = {name: min(map(training_seconds, own)) for name, own in finished.items()}
 
     @property
     def seconds_left(self) -> float:
@@ -62,9 +64,7 @@ class Deadline:
         `busy_for` tells how long each variant's oldest active run has been under way.
         """
         left = self.seconds_left - held_back
-        guesses: tuple[Callable[[list[float]], float], ...] = (median, min)
-        for guess in guesses if left > 0 else ():
-            costs = {variant: guess(took) for variant, took in self._took.items()}
+        for costs in (self._likely, self._at_best) if left > 0 else ():
             for run in (run for run in waiting if run.trains):
                 unknown = max(self._at_least[run.variant], busy_for.get(run.variant, 0))
                 seeds = self._space.seeds if run.seed == self._space.seed else 1

@@ -104,8 +104,8 @@ def score_each(
         pieces = (stays.slice(start, _PIECE_STAYS) for start in starts)
         done = zip(*map_on_cores(work, pieces, alike[0].settings), strict=True)
         risks |= {place: np.concatenate(own, -1) for place, own in zip(group, done, strict=True)}
-    for own in risks.values():
-        if broken := np.count_nonzero(~np.isfinite(own.reshape(-1, len(stays))).all(0)):
+    for rows in risks.values():
+        if broken := np.count_nonzero(~np.isfinite(rows.reshape(-1, len(stays))).all(0)):
             raise UserError(f"The model gives no number for {broken:,} stays; check their values.")
     return [risks[place] for place in range(len(members))]
 

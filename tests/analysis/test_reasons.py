@@ -1,4 +1,5 @@
 import shutil
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -37,7 +38,8 @@ def stacked(tmp_path_factory, cohort):
         "tandem": {"model.kind": "tandem", "inputs.masks": True},
     }
     path, train = tmp_path_factory.mktemp("stacked") / "study", {"max_epochs": 4, "batch_size": 64}
-    return build_study(path, cohort, final="stack", variants=variants, train=train)
+    with patch("rra_ray.study.stack.greedy_weights", return_value=np.full(3, 1 / 3)):
+        return build_study(path, cohort, final="stack", variants=variants, train=train)
 
 
 def long_form(frame):
