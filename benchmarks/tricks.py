@@ -16,9 +16,16 @@ import torch
 
 from benchmarks.harness import Setup, simulate
 from rra_ray.data.dataset import Dataset
-from rra_ray.models import attention, risk_model, transformer
+from rra_ray.models import risk_model, transformer
 
 TURNS = 5
+
+
+def plain_mix(queries, keys, values):
+    sequences, hours, width = queries.shape
+    scores = keys.view(sequences, -1, width) @ queries.mT
+    weights = scores.view(sequences, hours, -1).softmax(1).view_as(scores)
+    return weights.mT @ values.view(sequences, -1, width)
 
 
 def main(dataset):
@@ -29,11 +36,10 @@ def main(dataset):
     without = {
         "nothing": nullcontext(),
         "oneDNN's products": patch.object(risk_model, "onednn_products", nullcontext),
-        "attention's own backward": patch.object(
-            attention._Attend, "apply", lambda *parts: attention._stages(*parts)[-1]
-        ),
+        "attention's own passes": patch.object(transformer, "mix", plain_mix),
+        "the first layer's tables": patch.object(transformer, "_tables_pay", lambda *_: False),
         "slices that stay in cache": patch.object(transformer, "_SLICE_BYTES", 2**60),
-        "encoding repeats once": patch.object(learner.networks[0].model.network, "repeats", None),
+        "finding repeats at all": patch.object(learner.networks[0].model.network, "repeats", None),
     }
     seconds = {name: [] for name in without}
     for _ in range(1 + TURNS):

@@ -24,8 +24,12 @@ def drawing_from(generator: torch.Generator | None) -> Iterator[None]:
 def dropout(values: Tensor, share: float, training: bool) -> Tensor:
     if not (training and share and values.is_cpu):
         return functional.dropout(values, share, training)
-    kept = torch.empty_like(values).bernoulli_(1 - share, generator=_GENERATOR.get())
-    return values * kept.div_(1 - share)
+    # Drawing takes most of the time, so each draw of 64 bits decides four values.
+    draws = torch.empty(-(-values.numel() // 4), dtype=torch.int64)
+    draws.random_(-(2**63), None, generator=_GENERATOR.get())
+    levels = draws.view(torch.int16)[: values.numel()].view(values.shape).float()
+    kept = max(1, round((1 - share) * 2**16))
+    return values * levels.lt_(kept - 2**15).mul_(2**16 / kept).to(values.dtype)
 
 
 class Dropout(nn.Dropout):

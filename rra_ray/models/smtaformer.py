@@ -28,7 +28,7 @@ class SMTAFormer(nn.Module):
         self.embedding = ChannelEmbedding(layout, settings.width) if channels else None
         self.temporal = build_temporal(settings, layout) if channels else None
         alike = isinstance(self.temporal, Transformer) and not settings.per_channel
-        self.repeats = Repeats(layout) if alike and not settings.dropout else None
+        self.repeats = Repeats(layout) if alike else None
         self.fusion, fused_width = build_fusion(settings, channels)
         self.head = nn.Sequential(
             nn.Linear(fused_width, hidden),
@@ -44,16 +44,19 @@ class SMTAFormer(nn.Module):
         if self.embedding is None or self.temporal is None:
             return static_BD, static_BD[:, None][:, :0]
         series_BTF = pool_hours(inputs.series_BTF, self.hours_per_token)
-        hidden_CBTD = self.embedding(series_BTF)
         # On a GPU, a shape that depends on the data would rule out CUDA graphs.
-        if self.repeats and series_BTF.is_cpu:
-            kept, places_CB = self.repeats(series_BTF)
-            tokens_ND = self.temporal(hidden_CBTD.flatten(0, 1).index_select(0, kept)[None])[0]
-            tokens_CBD = tokens_ND.index_select(0, places_CB.flatten()).unflatten(
-                0, places_CB.shape
-            )
+        # Equal inputs have gradients of their own, if those are asked for.
+        if self.repeats and series_BTF.is_cpu and not series_BTF.requires_grad:
+            assert isinstance(self.temporal, Transformer)
+            dropping = self.training and self.temporal.dropout > 0
+            distinct = self.repeats(series_BTF, merge_sequences=not dropping)
+            with no_autocast(series_BTF):
+                embedded_CKD = self.embedding(distinct.series_KF[None]).squeeze(1)
+            tokens_ND = self.temporal.encode_distinct(embedded_CKD, distinct)
+            places_CB = distinct.places_CB
+            tokens_CBD = tokens_ND.index_select(0, places_CB.flatten()).view(*places_CB.shape, -1)
         else:
-            tokens_CBD = self.temporal(hidden_CBTD)
+            tokens_CBD = self.temporal(self.embedding(series_BTF))
         return static_BD, tokens_CBD.transpose(0, 1).to(static_BD.dtype).contiguous()
 
     def forward(self, inputs: Inputs) -> Tensor:

@@ -103,7 +103,7 @@ def test_encoding_repeated_sequences_once_changes_nothing(simulated, seed):
     model = RiskModel(settings, simulated.manifest.columns)
     model.scaler.fit(model.scaler.moments(features, torch.arange(12)))
     model.double()
-    kept, places = model.network.repeats(model.scaler(features).series_BTF)
+    *_, kept, places = model.network.repeats(model.scaler(features).series_BTF)
     assert len(kept) < places.numel() * 0.7
     once = outputs_and_gradients(model, model(features))
     model.network.repeats = None
