@@ -35,17 +35,24 @@ TRIALS = [(run.variant, run.index) for run in planned_runs(SPACE)]
 
 @cache
 def load(dataset):
+    return scaled(Setup(Dataset(dataset), folds=SPACE.folds, seed=SPACE.seed))
+
+
+def scaled(setup):
     """The layout, and each fold's ready-scaled training and validation tensors."""
-    setup = Setup(Dataset(dataset), folds=SPACE.folds, seed=SPACE.seed)
     folds = [(setup.tensors(f, f.train), setup.tensors(f, f.validation)) for f in setup.folds]
     return setup.layout, folds
 
 
 def epochs(variant, index, layout, folds):
+    settings = SPACE.settings(variant, SPACE.sample(variant, index))
+    return ({"variant": variant} | row for row in plain_epochs(settings, layout, folds))
+
+
+def plain_epochs(settings, layout, folds):
     """After each epoch of all folds, the mean of their best validation AUCs so far."""
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
-    settings = SPACE.settings(variant, SPACE.sample(variant, index))
     models = [paired_model(settings.model, layout, SPACE.seed, f) for f in range(len(folds))]
     optimizers = [torch.optim.Adam(m.parameters(), settings.train.lr, fused=True) for m in models]
     best, seconds = np.zeros(len(folds)), 0.0
@@ -60,7 +67,6 @@ def epochs(variant, index, layout, folds):
                 best[fold] = max(best[fold], roc_auc_score(labels, torch.cat(list(logits))))
         seconds += time.perf_counter() - started
         yield {
-            "variant": variant,
             "layers": settings.model.layers,
             "epochs": epoch,
             "auc": best.mean(),
