@@ -126,7 +126,7 @@ def measure(workers, dataset, relay, log):
         if len(marks) == 3:
             raise Measured
 
-    options = {"out": f"s3://icu/{workers}", "address": "local", "overrides": {"trials": 400}}
+    options = {"out": f"s3://icu/{workers}", "address": "local", "overrides": {"trials": 200}}
     with (
         checked_request("fusion", dataset, options) as (request, record),
         study_lock(request.study) as check_lock,

@@ -3,15 +3,23 @@
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 
 
 @contextmanager
 def importing() -> Iterator[None]:
     """The garbage collector would take a quarter of the time of an import, and free nothing."""
-    collecting = gc.isenabled()
+    if not gc.isenabled():  # An outer block, perhaps in another thread, will enable it.
+        yield
+        return
     gc.disable()
     try:
         yield
     finally:
-        if collecting:
-            gc.enable()
+        gc.enable()
+
+
+def load(*modules: str) -> None:
+    with importing():
+        for module in modules:
+            import_module(module)

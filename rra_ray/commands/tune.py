@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
-from importlib import import_module
 from threading import Thread
 from typing import Unpack
 
@@ -16,6 +15,7 @@ from rra_ray.commands.updating import updating_folder
 from rra_ray.config.own_files import watch_code_vectors
 from rra_ray.config.space_file import SpaceLike
 from rra_ray.errors import UserError
+from rra_ray.imports import load
 from rra_ray.outage import on_waiting
 from rra_ray.search.driver_process import run_driver
 from rra_ray.search.driver_session import dismiss_early
@@ -109,7 +109,7 @@ def _search(request: Request, progress: Callable[[Status], None], check_lock: Ch
             dismiss_early()
         else:
             # The report's libraries load while this process would only wait.
-            Thread(target=import_module, args=["rra_ray.reporting.build"]).start()
+            Thread(target=load, args=["rra_ray.reporting.build", "scipy.optimize"]).start()
             run_driver(request, progress, check)
     except BaseException:
         # What has ended can still be read; a failure here must not hide the first one.

@@ -15,6 +15,13 @@ from rra_ray.search.placement import Node
 from rra_ray.search.ray_private.core import autoscaler_node_groups, lean_node
 
 _MAX_NODES_PER_GROUP = 1000
+# Without a dashboard nobody reads these, and they add to the cost of every call.
+_NO_TELEMETRY = {
+    "enable_metrics_collection": False,
+    "event_stats": False,
+    "task_events_report_interval_ms": 0,
+}
+_NO_SPARE_WORKERS = {"enable_worker_prestart": False, "prestart_worker_first_driver": False}
 
 
 def this_machine() -> Node:
@@ -25,14 +32,16 @@ def this_machine() -> Node:
 def connect(address: str | None, modules: Sequence[str]) -> None:
     runtime_env = {"py_modules": list(modules)} if modules else {}
     if address is None:
-        machine = this_machine()
-        with lean_node(fork_server.launcher()):
+        machine, launcher = this_machine(), fork_server.launcher()
+        with lean_node(launcher):
             ray.init(
                 address="local",
                 include_dashboard=False,
                 num_cpus=int(machine.cpus),
                 num_gpus=int(machine.gpus),
                 runtime_env=runtime_env,
+                # A fork is there at once, so none need be started in advance.
+                _system_config=_NO_TELEMETRY | (_NO_SPARE_WORKERS if launcher else {}),
                 # Ray opens its folder to all users, so that folder lies inside our private one.
                 _temp_dir=f"{tempfile.gettempdir()}/r",
             )

@@ -54,9 +54,6 @@ def driver_environment(private: Path, *, embedded: bool) -> dict[str, str]:
         "PYTHONUSERBASE": site.getuserbase(),
         # Despite its name, this gives the node a loopback address on Linux too.
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-        # A worker that is started in advance lacks the variables that Tune and Train ask for.
-        "RAY_enable_worker_prestart": "0",
-        "RAY_prestart_worker_first_driver": "0",
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
         "GLOO_SOCKET_IFNAME": loopback,

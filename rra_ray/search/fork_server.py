@@ -13,10 +13,9 @@ import sys
 import traceback
 from collections.abc import Callable, Iterable
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 
-from rra_ray.imports import importing
+from rra_ray.imports import importing, load
 from rra_ray.search import fork_launcher
 from rra_ray.search.ray_private.core import become_worker
 
@@ -51,8 +50,7 @@ def launcher() -> str | None:
 
 def _import(modules: Iterable[str]) -> None:
     with importing():
-        for module in modules:
-            import_module(module)
+        load(*modules)
         gc.freeze()  # A collection in a fork would copy every page that it looks at.
 
 

@@ -35,13 +35,13 @@ def events_folder(study: Study, run: Run) -> Location:
     return study.files.curves / " ".join([cut, *seed])
 
 
-def write_events(study: Study, run: Run) -> None:
-    """A bucket cannot append, so each epoch gets a file, and they merge when the run ends."""
+def write_events(study: Study, run: Run, new_epochs: int = 1) -> None:
+    """A bucket cannot append, so new epochs get a file, and the files merge when the run ends."""
     if not run.epochs:
         return
     if run.status == "running":
-        last = run.epochs[-1]
-        write_atomically(_file(study, run), _events([(last, _scalars(run, last))]))
+        summaries = [(epoch, _scalars(run, epoch)) for epoch in run.epochs[-new_epochs:]]
+        write_atomically(_file(study, run), _events(summaries))
     else:
         _merge(study, run, _hparams(study, run))
 

@@ -7,8 +7,11 @@ from rra_ray.storage import Location, remove_folder, write_atomically
 from rra_ray.study.events import events_folder, write_events
 from rra_ray.study.lanes import Lanes
 from rra_ray.study.records import read_stored
-from rra_ray.study.run import Run
+from rra_ray.study.run import Epoch, Run
 from rra_ray.study.study import Study
+
+_CURVE_SECONDS = 5
+"""TensorBoard looks no more often, so quicker epochs share a file."""
 
 
 class RunStore:
@@ -20,6 +23,7 @@ class RunStore:
     def __init__(self, study: Study, lanes: Lanes | None = None) -> None:
         self.study, self._lanes = study, lanes
         self.runs = study.runs
+        self._shown: dict[str, Epoch | None] = {}
 
     def save(self, run: Run) -> None:
         self.runs[run.key] = run
@@ -72,10 +76,20 @@ class RunStore:
             self._queue(run, partial(file.unlink, missing_ok=True))
 
     def _write(self, run: Run) -> None:
-        write_events(self.study, run)
+        self._write_curves(run)
         write_atomically(self.study.files.run_record(run.key), run.model_dump_json())
         if run.status not in ("running", "stopped") and not run.retry:
             self.study.folder(run).checkpoint.unlink(missing_ok=True)
+
+    def _write_curves(self, run: Run) -> None:
+        shown = self._shown.get(run.key)
+        if run.status != "running" or not run.epochs or not shown:
+            write_events(self.study, run)
+        elif run.epochs[-1].ended_at - shown.ended_at >= _CURVE_SECONDS:
+            write_events(self.study, run, len(run.epochs) - shown.epoch)
+        else:
+            return
+        self._shown[run.key] = run.epochs[-1] if run.epochs else None
 
 
 def _copy(source: Location, target: Location) -> None:

@@ -7,6 +7,7 @@ from random import Random
 from types import SimpleNamespace
 
 import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from rra_ray import Study
 from rra_ray.bucket import BucketPath
@@ -17,7 +18,7 @@ from rra_ray.study.run import Run
 from rra_ray.study.run_store import RunStore
 from rra_ray.training import overlap
 from rra_ray.training.job import RunFolder, TrialFailed
-from tests.search.test_planning import space
+from tests.search.test_planning import epoch, space
 from tests.search.test_schedule import result, schedule_of, turns
 from tests.search.test_verdicts import untimed
 
@@ -101,10 +102,10 @@ class TestOverlap:
         return outcome, trained, [own for own in self.seen if own not in trained]
 
     def test_only_training_runs_ahead_and_not_past_a_rung_or_the_end(self):
-        for epoch, expected in {1: [1, 2], 2: [], 3: [3, 4], 4: []}.items():
-            outcome, trained, stored = self.ask(epoch)
-            assert (outcome.epoch, trained) == (epoch, expected)
-            assert stored == ["waits", f"files {epoch}"]
+        for number, expected in {1: [1, 2], 2: [], 3: [3, 4], 4: []}.items():
+            outcome, trained, stored = self.ask(number)
+            assert (outcome.epoch, trained) == (number, expected)
+            assert stored == ["waits", f"files {number}"]
 
     def test_nothing_runs_ahead_on_a_disk_or_of_a_long_epoch(self, tmp_path):
         assert self.ask(1, path=tmp_path)[1] == self.ask(1, seconds=60)[1] == [1]
@@ -120,3 +121,15 @@ class TestOverlap:
         monkeypatch.setattr(overlap, "store_epoch", lambda files: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             self.ask(1)
+
+
+def test_quick_epochs_share_a_file_of_curves_and_none_is_left_out(simulated, tmp_path):
+    record = describe_study(space(), simulated, {}, demo=False)
+    store = RunStore(study := write_study(tmp_path / "study", record, simulated))
+    store.begin(run := Run(variant="dsaf", index=0, seed=0))
+    for number in range(1, 8):
+        run.epochs.append(epoch(number, 0.5, ended_at=2 * number).model_copy(update=ONE_FOLD))
+        store.save(run)
+    (folder,) = study.files.curves.iterdir()
+    points = EventAccumulator(str(folder)).Reload().Scalars("best/auc")
+    assert [point.step for point in points] == list(range(1, 8)) and len(files_under(folder)) == 3
