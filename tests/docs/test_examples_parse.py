@@ -106,3 +106,5 @@ def test_links_lead_somewhere(page):
         target = (ROOT / page).parent / path if path else ROOT / page
         assert target.exists()
         assert not anchor or anchor in anchors(target.read_text()), f"{path}#{anchor}"
+    for picture in re.findall(r'<img src="(.*?)"', PAGES[page]):
+        assert ((ROOT / page).parent / picture).exists()
