@@ -4,9 +4,9 @@ name: added_inputs
 model: {kind: logistic, summary: windows}
 folds: 5
 variants:
-  vitals: {inputs: {channels: rra, drop: history}}
-  vitals_labs: {inputs: {channels: [rra, labs], drop: history}}
-  all_inputs: {}
+  vitals: {display_name: Vitals, inputs: {channels: rra, drop: history}}
+  vitals_labs: {display_name: Vitals+labs, inputs: {channels: [rra, labs], drop: history}}
+  all_inputs: {display_name: Full}
 search:
   model.c: {choice: [1e-4, 1e-3, 1e-2, 1e-1]}
 method: grid
