@@ -15,6 +15,12 @@ from rra_ray.models.inputs import Layout
 SHAPE_STEP = 8
 
 
+def may_merge(series_BTF: Tensor) -> bool:
+    """A GPU's graph and a trace must fit any data, and equal inputs differ in their gradients."""
+    tracing = torch.jit.is_tracing()  # type: ignore[attr-defined, no-untyped-call]
+    return series_BTF.is_cpu and not tracing and not series_BTF.requires_grad
+
+
 class Distinct(NamedTuple):
     """A batch as N distinct sequences of U distinct readings."""
 

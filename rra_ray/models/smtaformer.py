@@ -10,7 +10,7 @@ from rra_ray.models.dropout import Dropout
 from rra_ray.models.fusion import build_fusion
 from rra_ray.models.inputs import Inputs, Layout
 from rra_ray.models.precision import no_autocast
-from rra_ray.models.repeats import Repeats
+from rra_ray.models.repeats import Repeats, may_merge
 from rra_ray.models.static import build_static
 from rra_ray.models.temporal import ChannelEmbedding, build_temporal
 from rra_ray.models.tokens import pool_hours, token_count
@@ -44,9 +44,7 @@ class SMTAFormer(nn.Module):
         if self.embedding is None or self.temporal is None:
             return static_BD, static_BD[:, None][:, :0]
         series_BTF = pool_hours(inputs.series_BTF, self.hours_per_token)
-        # On a GPU, a shape that depends on the data would rule out CUDA graphs.
-        # Equal inputs have gradients of their own, if those are asked for.
-        if self.repeats and series_BTF.is_cpu and not series_BTF.requires_grad:
+        if self.repeats and may_merge(series_BTF):
             assert isinstance(self.temporal, Transformer)
             dropping = self.training and self.temporal.dropout > 0
             distinct = self.repeats(series_BTF, merge_sequences=not dropping)

@@ -76,6 +76,18 @@ def test_equal_inputs_each_get_their_own_gradient():
     )
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_a_traced_model_fits_other_stays():
+    torch.manual_seed(0)
+    model = SMTAFormer(ModelSettings(width=4, layers=1), layout(3)).requires_grad_(False)
+
+    def logits(series_BTF):
+        return model(Inputs(series_BTF[:, 0, :0], series_BTF, None))
+
+    traced, others = torch.jit.trace(logits, torch.ones(2, 3, 5)), torch.randn(2, 3, 5)
+    torch.testing.assert_close(traced(others), logits(others))
+
+
 @pytest.mark.parametrize("offset", [-1000, -95, -40, 0, 40, 87, 1000])
 def test_scores_of_any_size_give_the_softmax(offset):
     torch.manual_seed(0)
