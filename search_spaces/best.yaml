@@ -1,31 +1,55 @@
-# The recommended search for the best risk model on any dataset: three kinds of model that make
-# different errors, stacked. See docs/best-model.md.
+# The recommended search for the best risk model on any dataset: boosted trees and small networks,
+# stacked. The budget ends it, so a faster machine tries more. See docs/best-model.md.
 name: best
+budget_minutes: 5
 final: stack
 inputs: {masks: true}
-model: {hours_per_token: 4}
-train: {batch_size: 128, max_epochs: 40, patience: 5}
+model: {random_splits: true, trees: 1000, hours_per_token: 4}
+train: {batch_size: 128, max_epochs: 40, patience: 4}
 folds: 5
-variants:
-  tandem:
-    model: {kind: tandem, ramps: 4, dropout: 0.2}
-  tandem_fine:
-    model: {kind: tandem, ramps: 8, dropout: 0.2, hours_per_token: 2}
-    inputs.masks: false
-  smtaformer_small:
-    model: {fusion: concat, layers: 1, width: 16, heads: 2, hours_per_token: 8}
-    train.batch_size: 64
-    search:
-      train.lr: {choice: [1.5e-3, 3e-3]}
+variants: # They take turns in this order.
   lightgbm:
-    model: {kind: lightgbm, random_splits: true, trees: 1200}
+    display_name: LightGBM
+    model: {kind: lightgbm, summary: course}
+    search: &leafwise
+      model.leaves: {choice: [8, 12, 20, 31]}
+      model.min_leaf: {choice: [10, 30, 60]}
+      model.shrinkage: {loguniform: [0.007, 0.02]}
+      model.feature_share: {loguniform: [0.06, 0.35]}
+    points_to_evaluate:
+      - {model.leaves: 12, model.min_leaf: 30, model.shrinkage: 0.012, model.feature_share: 0.1}
+      - {model.leaves: 31, model.min_leaf: 30, model.shrinkage: 0.012, model.feature_share: 0.3}
+  catboost:
+    display_name: CatBoost
+    model: {kind: catboost}
     search:
-      model.summary: {choice: [trends, windows]}
-      model.leaves: {choice: [7, 15, 31]}
-      model.shrinkage: {loguniform: [0.007, 0.025]}
-      model.feature_share: {loguniform: [0.08, 0.4]}
-search:
-  model.width: {choice: [32, 64, 128]}
-  train.lr: {loguniform: [1.5e-3, 8e-3]}
-trials: 8 # per variant
-demo: {stays: 800, trials: 2, train.max_epochs: 10}
+      model.leaves: {choice: [32, 64]}
+      model.shrinkage: {loguniform: [0.015, 0.06]}
+      model.feature_share: {loguniform: [0.04, 0.15]}
+    points_to_evaluate:
+      - {model.leaves: 64, model.shrinkage: 0.045, model.feature_share: 0.12}
+      - {model.leaves: 32, model.shrinkage: 0.022, model.feature_share: 0.05}
+  lightgbm_measured:
+    display_name: LightGBM on measured values
+    model: {kind: lightgbm, summary: measured}
+    search: *leafwise
+    points_to_evaluate:
+      - {model.leaves: 12, model.min_leaf: 30, model.shrinkage: 0.012, model.feature_share: 0.15}
+      - {model.leaves: 20, model.min_leaf: 10, model.shrinkage: 0.008, model.feature_share: 0.1}
+  tandem:
+    display_name: Tandem
+    model: {kind: tandem, ramps: 4, dropout: 0.2}
+    search:
+      model.width: {choice: [32, 64, 128]}
+      train.lr: {loguniform: [1.5e-3, 8e-3]}
+    points_to_evaluate:
+      - {model.width: 64, train.lr: 3e-3}
+  smtaformer_small:
+    display_name: small SMTAFormer
+    model: {fusion: concat, layers: 1, width: 16, heads: 2, hours_per_token: 8}
+    search:
+      train.lr: {loguniform: [2e-3, 6e-3]}
+    points_to_evaluate:
+      - {train.lr: 4e-3}
+trials: 40 # per variant
+demo: {stays: 800, trials: 2, train.max_epochs: 10, model.trees: 200}

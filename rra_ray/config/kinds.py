@@ -37,6 +37,11 @@ KINDS = {
         f"{_TREES} leaves shrinkage random_splits",
         classical=True,
     ),
+    "catboost": Kind(
+        "rra_ray.models.classical.symmetric:SymmetricTrees",
+        "trees feature_share leaves shrinkage",
+        classical=True,
+    ),
 }
 IMPORTED = Kind("rra_ray.models.classical.imported:Imported", "", classical=True)
 """Any scikit-learn classifier."""

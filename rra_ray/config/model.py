@@ -32,7 +32,8 @@ def _built_in_or_own(names: Collection[str]) -> AfterValidator:
 
 
 TemporalEncoder = Annotated[str, _built_in_or_own(TEMPORAL_ENCODERS)]
-Summary = Literal["basic", "rich", "windows", "trends"]
+Summary = Literal["basic", "rich", "windows", "trends", "course", "measured"]
+_USUAL_SUMMARY: dict[str, Summary] = {"lightgbm": "windows", "catboost": "course"}
 
 
 class ModelSettings(Settings):
@@ -78,7 +79,7 @@ class ModelSettings(Settings):
 
     # Classical models
     summary: Summary | None = None
-    """`windows` for LightGBM and `basic` for the others, if unset."""
+    """`windows` for LightGBM, `course` for CatBoost and `basic` for the others, if unset."""
     penalty: Literal["l1", "l2"] = "l2"
     c: PositiveFloat = 1.0
     """The inverse of the penalty's strength."""
@@ -99,7 +100,7 @@ class ModelSettings(Settings):
 
     @property
     def summaries(self) -> Summary:
-        return self.summary or ("windows" if self.kind == "lightgbm" else "basic")
+        return self.summary or _USUAL_SUMMARY.get(self.kind, "basic")
 
     @property
     def encoders(self) -> tuple[str, str]:

@@ -114,6 +114,16 @@ values:
       - are each variable's mean, standard deviation, minimum and maximum over all the hours, each half and the
         last quarter, and its last value in each half
     trends: [trend statistics, describe each variable's level and its course over the hours]
+    course:
+      - course statistics
+      - are each variable's first, last and extreme values, means that favour late hours, spread and changes
+        between readings, with the number of readings and the hours since the last where indicators of
+        measurement were read
+    measured:
+      - statistics of measured values
+      - are each variable's first, last and extreme values, means that favour late hours, spread and changes
+        between readings, left unknown where it had too few readings, with the number of readings and the
+        hours since the last where indicators of measurement were read
   model.penalty: {l1: L1, l2: L2}
   train.optimizer: {adam: Adam, adamw: AdamW}
   train.schedule: {constant: constant, cosine: cosine decay}

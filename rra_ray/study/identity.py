@@ -43,10 +43,11 @@ def describe_study(
 
 
 def _named_libraries(space: SearchSpace) -> list[str]:
-    """The installed packages that hold the classes named by import path."""
+    """CatBoost if it is used, and the packages that hold the classes named by import path."""
     modules = sorted({path.replace(":", ".").partition(".")[0] for path in import_paths(space)})
     owners = packages_distributions() if modules else {}
-    return [name for module in modules for name in owners.get(module, ())]
+    catboost = any(own.model.kind == "catboost" for _, own in space.extremes())
+    return ["catboost"] * catboost + [name for own in modules for name in owners.get(own, ())]
 
 
 def default_location(record: StudyFile) -> Location:

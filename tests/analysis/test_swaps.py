@@ -23,7 +23,13 @@ KINDS = [
     "own-parts",
     "logistic",
 ]
-SUMMARIES = ["lightgbm-trends", "logistic-l1-rich", "svm-l1-windows"]
+SUMMARIES = [
+    "lightgbm-trends",
+    "lightgbm-course",
+    "logistic-measured",
+    "logistic-l1-rich",
+    "svm-l1-windows",
+]
 FEWER_INPUTS = [{}, {"chart": False, "masks": True}, {"chart": False}, {"demographics": False}]
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from catboost import CatBoostClassifier
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
@@ -16,10 +17,12 @@ from rra_ray.config.model import ModelSettings
 from rra_ray.config.train import TrialSettings
 from rra_ray.data.features import encode
 from rra_ray.errors import UserError
+from rra_ray.models.build import resolve
 from rra_ray.models.classical import stored
 from rra_ray.models.classical.classifier import Sample
 from rra_ray.models.classical.forest import Forest
 from rra_ray.models.classical.scaled import Scaled
+from rra_ray.models.classical.symmetric import SymmetricTrees
 from rra_ray.study.study import Study
 from rra_ray.training.classical import training_summariser
 from rra_ray.training.learner import load_predictor
@@ -66,6 +69,42 @@ def test_window_summaries_count_readings_only_with_masks(simulated, masks):
         np.testing.assert_allclose(np.sort(row), np.sort(expected), atol=1e-4)
 
 
+@pytest.mark.parametrize("summary", ["course", "measured"])
+def test_reading_summaries_equal_their_definitions(simulated, summary):
+    inputs = {"channels": ["glucose"], "demographics": False, "masks": True}
+    actual, features = summarise(simulated, summary, **inputs)
+    age, counts = np.arange(11, -1, -1), set()
+    for row, values, measured in zip(
+        actual,
+        features.values_BTC[..., 0].astype(float),
+        features.measured_BTC[..., 0],
+        strict=True,
+    ):
+        counts.add(count := measured.sum())
+        steps = np.diff(values[measured]) if count > 1 else [0]
+        used = measured if summary == "measured" and count else age >= 0
+        own = values[used]
+        levels = [own[0], own[-1], own.min(), own.max(), own.mean()]
+        levels += [np.average(own, weights=0.5 ** (age[used] / life)) for life in (12 / 16, 12 / 5)]
+        changes = [
+            own.std(),
+            values[9:].mean() - values[:3].mean(),
+            steps[-1],
+            np.abs(steps).mean(),
+        ]
+        if summary == "measured":
+            expected = [
+                *(levels if count else [np.nan] * 7),
+                *(changes if count > 1 else [np.nan] * 4),
+            ]
+        else:
+            expected = [*levels, *changes, *(f(values[h:]) for h in (6, 9) for f in (min, max))]
+        since = age[measured].min() if count else 24
+        expected += [count, np.average(measured, weights=0.5 ** (age / 2)), since]
+        np.testing.assert_allclose(row, expected, rtol=1e-5, atol=1e-3)
+    assert counts >= {0, 1, 2, 3}
+
+
 @pytest.mark.parametrize("kind", CLASSICAL_MODELS)
 def test_it_finds_the_planted_signal_and_obeys_weights_and_undersampling(simulated, tmp_path, kind):
     def fit(name, **options):
@@ -79,7 +118,7 @@ def test_it_finds_the_planted_signal_and_obeys_weights_and_undersampling(simulat
     plain = fit("plain", max_epochs=9)
     assert roc_auc_score(plain.label, plain.risk) > 0.75
     # Trees tie stays that share their leaves; no other model may tie any.
-    assert plain.risk.is_unique or kind in ("random_forest", "lightgbm")
+    assert plain.risk.is_unique or kind in ("random_forest", "lightgbm", "catboost")
     assert fit("weighted", class_weight="balanced").risk.mean() > plain.risk.mean()
     assert fit("undersampled", undersample=1).risk.mean() > plain.risk.mean()
 
@@ -121,6 +160,27 @@ def test_a_forests_arrays_vote_as_scikit_learn_does(seed):
     votes = 35 * peer.predict_proba(others)[:, 1]
     logits = Forest.of_trees([tree.tree_ for tree in peer.estimators_]).logits(others)
     np.testing.assert_allclose(logits, np.log((votes + 0.5) / (35.5 - votes)), atol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_symmetric_trees_arrays_score_as_catboost_does(seed):
+    sample, others = random_sample(seed, 200), random_sample(seed + 9).summaries
+    others[::7, 1] = np.nan
+    # A column that never varies, or few columns, make CatBoost renumber them and cut trees short.
+    sample.summaries[:, 2 : 2 + seed] = 1
+    options = {"rsm": 0.3, "boost_from_average": True, "allow_writing_files": False, "verbose": 0}
+    peer = CatBoostClassifier(35, depth=3 * seed + 1, random_seed=seed, thread_count=1, **options)
+    expected = peer.fit(sample.summaries, sample.labels).predict(others, "RawFormulaVal")
+    np.testing.assert_allclose(SymmetricTrees.of_model(peer).logits(others), expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("kind", ["catboost", "lightgbm", "random_forest"])
+def test_inputs_that_never_vary_give_every_stay_one_risk(kind):
+    sample = Sample(np.ones((40, 2), "f"), np.arange(40) % 4 == 0)
+    logits = (
+        resolve(kind).fit(ModelSettings(kind=kind, trees=3), sample, 0).logits(sample.summaries)
+    )
+    assert np.isfinite(logits).all() and np.ptp(logits) == 0
 
 
 @pytest.mark.parametrize("peer", [LogisticRegression(), GaussianNB()], ids=repr)

@@ -18,7 +18,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
         ("table5", 3, 3),
         ("lin2019", 16, 1),
         ("baselines", 8, 0),
-        ("best", 4, 0),
+        ("best", 5, 0),
         (EXAMPLES / "own_model.yaml", 3, 0),
     ],
 )

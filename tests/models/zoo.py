@@ -29,6 +29,8 @@ _CHANGES = {
     **{name: {"kind": name} for name in KINDS},
     "tandem": {"kind": "tandem", "hours_per_token": 5},
     "pooled-hours": {"hours_per_token": 5, "fusion": "concat"},
+    "logistic-measured": {"kind": "logistic", "summary": "measured", "c": 0.01},
+    "lightgbm-course": {"kind": "lightgbm", "summary": "course"},
     "lightgbm-trends": {
         "kind": "lightgbm",
         "summary": "trends",

@@ -8,6 +8,7 @@ import torch
 from rra_ray.config.train import TrialSettings
 from rra_ray.data.features import Array, Features, select_columns
 from rra_ray.data.schema import Schema
+from rra_ray.models.classical.readings import reading_count, readings
 from rra_ray.models.codes import code_indicators
 from rra_ray.models.trends import trend_count, trends
 
@@ -22,7 +23,7 @@ class Summariser:
         self.code_vectors = code_vectors
 
     def __call__(self, features: Features[Array]) -> Array:
-        """B x summaries, NaN only where a static number is unknown."""
+        """B x summaries, NaN where a static number is unknown or `measured` lacks readings."""
         starts = range(0, max(1, len(features.static_BS)), _STAYS_IN_CACHE)
         parts = (features.take(slice(start, start + _STAYS_IN_CACHE)) for start in starts)
         return np.concatenate([np.column_stack([*self._blocks(p)]) for p in parts], dtype="f")
@@ -39,6 +40,9 @@ class Summariser:
         inputs = [index for index, feature in static for _ in feature.categories or [0]]
         if self._summary == "trends":
             return np.array(inputs + each * trend_count(self._inputs))
+        if self._summary in ("course", "measured"):
+            count = reading_count(self._inputs, measured_only=self._summary == "measured")
+            return np.array(inputs + each * count)
         if self._summary == "windows":
             return np.array(inputs + each * (18 * chart + 4 * masks))
         numeric = [index for index in each if not channels[index].levels]
@@ -52,6 +56,8 @@ class Summariser:
             yield values_B[:, None] == np.arange(count) if count else values_B
         if self._summary == "trends":
             yield trends(features.map(torch.tensor), self._inputs).numpy()
+        elif self._summary in ("course", "measured"):
+            yield from readings(features, self._inputs, measured_only=self._summary == "measured")
         else:
             yield from self._channel_blocks(features)
         if self._columns.codes:
