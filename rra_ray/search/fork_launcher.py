@@ -17,7 +17,7 @@ def _launch(arguments: list[str]) -> None:
             from pathlib import Path
 
             script = next(word for word in arguments if word.endswith(".py"))
-            own = Path(script).with_name("setup_worker.py")
+            own = str(Path(script).with_name("setup_worker.py"))
             os.execv(sys.executable, [sys.executable, own, *arguments])
         server.sendall(json.dumps([arguments, dict(os.environ)]).encode() + b"\n")
         server.recv(1)  # Returns when the worker has ended.
