@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from rra_ray.data.draft import Draft
 from rra_ray.data.folds import FOLD_GROUP
+from rra_ray.data.giveaways import Giveaways
 from rra_ray.data.request import Progress
 from rra_ray.data.split import assign_splits, check_sides
 from rra_ray.data.tally import Tally
@@ -19,7 +20,7 @@ from rra_ray.storage import write_atomically
 
 def write_dataset(draft: Draft, folder: Path, progress: Progress) -> None:
     (folder / "stays").mkdir(mode=0o700)
-    tally = Tally(draft)
+    tally, giveaways = Tally(draft), Giveaways(draft)
     sizes = {}
     written, total = 0, draft.flow[-1].stays
     progress("Writing stays", written, total)
@@ -27,6 +28,7 @@ def write_dataset(draft: Draft, folder: Path, progress: Progress) -> None:
         for index, part in enumerate(draft.parts):
             table = _scalar_columns(draft, part.stays)
             tallied = thread.submit(tally.add, table, part.grid_CNT)
+            giveaways.add(table, part.grid_CNT)
             for channel, grid_NT in zip(draft.channels, part.grid_CNT, strict=True):
                 table = table.append_column(channel.name, hourly_lists(grid_NT))
             path = folder / "stays" / f"part-{index:05d}.parquet"
@@ -35,6 +37,7 @@ def write_dataset(draft: Draft, folder: Path, progress: Progress) -> None:
             sizes[path.name] = path.stat().st_size
             written += len(table)
             progress("Writing stays", written, total)
+    giveaways.refuse()
     manifest = tally.manifest(sizes)
     if manifest.split:
         check_sides(manifest.test_stays, manifest.stays, manifest.split)
