@@ -142,6 +142,13 @@ class _Scan:
             rows = rows.where(np.logical_or.reduce(filled))
             lead = np.zeros(len(rows), np.int64)
         row, stay, time = self._place(rows, lead)
+        again, others = windows.overlapping(np.where(row == BLANK, stay, -1), time, lead)
+        if len(again):
+            each = np.concatenate([np.arange(len(rows)), again])
+            rows, row, time, lead = rows.take(each), row[each], time[each], lead[each]
+            stay = np.concatenate([stay, others])
+            if table.item:
+                name, item = name[each], item[each]
         end = self._times(rows, table.end, row) if table.end else time
         keep = windows.contain(stay, time, lead + (end.clip(time) - time)) & (time != _NO_TIME)
         recorded = time.copy()

@@ -28,6 +28,11 @@ class Windows:
         self._patient = pd.Index(patients).get_indexer(pd.Index(cohort["patient_id"]))
         self._by_patient = np.lexsort((self.first, self._patient))
         self._keys = _key(self._patient, self.first)[self._by_patient]
+        order, ends = self._by_patient, _key(self._patient, self.last)[self._by_patient]
+        overlaps = np.maximum.accumulate(ends)[:-1] >= self._keys[1:]
+        self._before = np.full(len(cohort), -1)
+        """The patient's previous window, where that or an earlier one is open as this one opens."""
+        self._before[order[1:][overlaps]] = order[:-1][overlaps]
 
     def of_source_rows(self, row: Integers) -> Integers:
         """The number of each source row's stay, or -1 outside the cohort."""
@@ -39,6 +44,19 @@ class Windows:
         early = (lead > 0) & ~self.contain(stay, time)
         stay[early] = self._nearest(patient[early], time[early], 0)
         return stay
+
+    def overlapping(
+        self, stay: Integers, time: Integers, lead: Integers
+    ) -> tuple[Integers, Integers]:
+        """For stays found by patient, the earlier windows that hold a time too: rows and stays."""
+        row = np.arange(len(stay))
+        rows, stays = [row[:0]], [stay[:0]]
+        while (further := (stay >= 0) & (self._before[stay] >= 0)).any():
+            row, stay = row[further], self._before[stay[further]]
+            holds = self.contain(stay, time[row], lead[row])
+            rows.append(row[holds])
+            stays.append(stay[holds])
+        return np.concatenate(rows), np.concatenate(stays)
 
     def contain(
         self, stay: Integers, time: Integers, lead: Integers | int = 0
