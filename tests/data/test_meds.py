@@ -300,3 +300,9 @@ def test_the_demo_s_other_channels_differ_only_by_when_rows_were_stored(real_dat
     held_out = splits["subject_id"][splits["split"] == "held_out"].astype(str)
     stays = found.select(["patient_id", "split"]).to_pandas()
     assert (stays["split"] == "test").equals(stays["patient_id"].isin(held_out))
+
+
+def test_stays_that_are_only_dated_cannot_join_a_return(build):
+    rows = [*meds.stay(1, 24, 72, 11), *meds.stay(1, 72, 120, 12), event(1, 5000, "MEDS_DEATH")]
+    with pytest.raises(UserError, match="whether the stay 12 continues 11"):
+        build([{**row, "hadm_id": None} for row in rows if "HOSPITAL" not in row["code"]])

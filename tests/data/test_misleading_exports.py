@@ -3,9 +3,12 @@
 import re
 from itertools import permutations
 
+import pandas as pd
 import pytest
 
-from rra_ray import UserError
+from rra_ray import UserError, prepare
+from rra_ray.config.cohort import Cohort
+from rra_ray.data.sources.padded_dates import review_padding
 from rra_ray.data.tables.file import TableFile
 
 
@@ -175,3 +178,73 @@ def test_neither_time_of_a_result_may_be_a_mere_date(export, column, taken, show
     ]
     with pytest.raises(UserError, match=f"{column} has no time of day"):
         with_reports(export, "labs.csv", "mrn,taken,test,result", rows).prepare()
+
+
+@pytest.mark.parametrize(
+    ("pattern", "clock"), [(r"\d\d:\d\d", "12:00"), (r"\d\d:\d\d(?=,19)", "22:30")]
+)
+def test_dates_padded_with_any_time_cannot_join_a_return(export, pattern, clock):
+    assert export.edit("stays.csv", pattern, clock).stays()["E01"]["outcome"] == "return"
+    with pytest.raises(UserError, match="whether the stay E02 continues E01 or is a return"):
+        export.edit("stays.csv", "2024-01-28", "2024-01-17").prepare()
+
+
+def test_midnights_written_in_utc_are_noted_as_dates():
+    days = pd.date_range("2024-03-01", periods=12, freq="7D", tz="Europe/Berlin")
+    days = days.tz_convert(None)
+    stays = pd.DataFrame({"intime": days, "outtime": days + pd.Timedelta(days=2)})
+    stays = stays.assign(stay_id=range(12), timeline=0, merge_gap=pd.Timedelta(hours=1))
+    assert "begins and ends at one time of day" in review_padding(stays, Cohort())[0]
+
+
+@pytest.mark.parametrize("death", ["death_date", "death_time"])
+def test_a_death_counts_if_only_its_flag_records_it(export, death):
+    if death == "death_time":
+        export.edit("mapping.yaml", "  death_date: died\n", "").map_column(death)
+    export.map_column("died_in_hospital", "no", E01="yes", E03="yes", E05="yes")
+    ends = {"E01": "2024-01-20 09:00", "E03": "2024-02-09 11:00", "E05": "2024-03-16 12:30"}
+    stays = export.map_column("hospital_discharge", **ends).stays()
+    assert stays["E03"]["outcome"] == "death"
+    assert "E05" not in stays  # Died in the ICU.
+    assert (stays["E01"]["outcome"], stays["E02"]["label"]) == ("return", 0)  # Came back.
+    with pytest.raises(UserError, match=r"row 4, .* marks a death that has no date"):
+        export.edit("stays.csv", ends["E03"], "").prepare()
+
+
+def test_a_flagged_death_with_a_dated_discharge_follows_the_first_hours(export):
+    export.edit("stays.csv", "03-16 12:30", "03-15 20:00").map_column("death_time")
+    export.map_column("died_in_hospital", "no", E05="yes")
+    export.map_column("hospital_discharge", "2024-06-25 10:00", E05="2024-03-15")
+    assert export.stays(cohort="mortality")["E05"]["label"] == 1
+
+
+def test_a_death_in_hospital_counts_if_its_flag_is_blank(export):
+    export.map_column("died_in_hospital").map_column("hospital_discharge", "2024-06-25 10:00")
+    stays = export.stays(cohort="mortality")
+    assert [name for name, stay in stays.items() if stay["label"]] == ["E04", "E06"]
+
+
+def test_the_first_hours_cannot_know_the_length_of_the_stay(export):
+    export.edit("mapping.yaml", r"\[sofa\]", "[icu_out]")
+    with pytest.raises(UserError, match="'icu_out' is not known at the end of the first hours"):
+        export.prepare(cohort=export.cohort("window: first"))
+
+
+def test_a_patients_reading_reaches_every_window_that_holds_it(tmp_path):
+    """Otherwise its absence from one row's window would foretell the next row."""
+    start, hour = pd.Timestamp("2024-01-01 08:30"), pd.Timedelta(hours=1)
+    spans = {"a": (0, 4), "b": (0, 6), "c": (3, 4), "d": (20, 22)}
+    stays = pd.DataFrame(
+        {"id": name, "mrn": 1, "since": start + a * hour, "until": start + b * hour}
+        for name, (a, b) in spans.items()
+    )
+    labs = pd.DataFrame({"mrn": 1, "pulse": range(60, 82)})
+    labs["at"] = start + (labs["pulse"] - 59.5) * hour
+    roles = {"stay_id": "id", "patient_id": "mrn", "intime": "since", "outtime": "until"}
+    readings = {"patient_id": "mrn", "time": "at", "channels": {"heart_rate": "pulse"}}
+    mapping = {"labels": "none", "transfer_minutes": "never", "made_up": True}
+    mapping |= {"stays": {"file": stays, **roles}, "measurements": {"file": labs, **readings}}
+    read = prepare("table", mapping, hours=4, out=tmp_path / "out").read()["heart_rate"]
+    assert [list(filter(None, own)) for own in read.to_pylist()] == [
+        *([60, 61, 62, 63], [62, 63, 64, 65], [63], [80, 81])
+    ]

@@ -27,6 +27,7 @@ from rra_ray.data.sources.meds_shards import Shards, Survey, matches, survey
 from rra_ray.data.sources.meds_stays import Records
 from rra_ray.data.sources.meds_task import Samples, held_out, split_file
 from rra_ray.data.sources.mimic import check_cohort, merge_gap
+from rra_ray.data.sources.padded_dates import review_padding
 from rra_ray.data.units import USUAL
 from rra_ray.errors import UserError, nearest
 
@@ -98,7 +99,7 @@ def read_meds(path: Path, cohort: Cohort) -> Database:
         own_split=split[1] if split else None,
         earlier_flow=flow,
         recipe=_recipe(mapping, about, found, is_mimic) | {"prediction_times": bool(samples)},
-        notes=[*_notes(is_mimic, bool(split), shards)],
+        notes=[*_notes(is_mimic, bool(split), shards), *review_padding(stays, cohort)],
     )
 
 

@@ -20,6 +20,8 @@ from rra_ray.data.draft import RESERVED_COLUMNS
 from rra_ray.data.own_columns import categorical, dataset_name, read_categories, read_own_columns
 from rra_ray.data.schema import StaticFeature
 from rra_ray.data.sources import table_checks
+from rra_ray.data.sources.padded_dates import review_padding
+from rra_ray.data.sources.table_deaths import settle_deaths
 from rra_ray.data.sources.table_measurements import event_tables, mapped_variables, review
 from rra_ray.data.tables.file import TableFile, locate_table
 from rra_ray.data.tables.header import column_key
@@ -65,12 +67,18 @@ def read_table(given: Path | dict[str, Any], cohort: Cohort) -> Database:
     for column in own.covariates:
         if column_key(column) in outcomes:
             raise UserError(f"{path}: the covariate {column!r} would give the label away.")
+        if cohort.window == "first" and column_key(column) == column_key(own.outtime or ""):
+            raise UserError(
+                f"{path}: the covariate {column!r} is not known at the end of the first hours."
+            )
     columns = [*roles.values(), *own.covariates, *own.subgroups]
     file = locate_table(own.file, "stays", path.parent)
     rows = TableFile(file, columns, spelling=mapping, recode=own.recode).read()
     if not rows:
         raise UserError(f"{rows.reading.path} has a header and no stays.")
     stays, static = _stays(rows, roles, own.time_unit)
+    if mapping.labels == "derived" and not cohort.labels:
+        settle_deaths(stays, rows, roles, cohort)
     taken = {*RESERVED_COLUMNS, *_WORKING_COLUMNS, *type(own).model_fields, *variables}
     # Unless it is mapped, the hospital may be a column of the user's own.
     taken -= set() if own.hospital else {"hospital"}
@@ -107,7 +115,7 @@ def read_table(given: Path | dict[str, Any], cohort: Cohort) -> Database:
         made_up=mapping.made_up,
         open_ended=not own.outtime,
         recipe={"mapping": mapping.model_dump(mode="json", exclude_defaults=True)},
-        notes=rows.reading.notes,
+        notes=[*rows.reading.notes, *review_padding(stays, cohort)],
     )
 
 
