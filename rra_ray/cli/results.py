@@ -68,11 +68,11 @@ def explain(study: str, **options: Any) -> None:
     with importing():
         from rra_ray.cli.results_view import show_explanation, working
         from rra_ray.commands.explain import explain as run
-        from rra_ray.commands.opening import open_study
+        from rra_ray.study.study import Study
 
     with working("Explaining"):
         explanation = run(study, **given(options))
-    show_explanation(open_study(study), explanation, options["traces"])
+    show_explanation(Study(study), explanation, options["traces"])
 
 
 @command(
@@ -93,12 +93,12 @@ def report(study: str, **options: Any) -> None:
     """
     with importing():
         from rra_ray.cli.results_view import show_report, working
-        from rra_ray.commands.opening import open_study
         from rra_ray.commands.report import report as run
+        from rra_ray.study.study import Study
 
     with working("Writing the report"):
         run(study, **given(options))
-    show_report(open_study(study))
+    show_report(Study(study))
 
 
 @command(

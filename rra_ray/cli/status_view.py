@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from rra_ray.cli.tune_view import plain_console, shell_word, trust_flag
-from rra_ray.commands.progress import duration
-from rra_ray.study.budget import budget_words
+from rra_ray.commands.progress import standing_words
 from rra_ray.study.overview import Overview
 from rra_ray.study.summary import outcome_words
 
@@ -17,19 +16,10 @@ def show_overview(overview: Overview) -> None:
 
 
 def _lines(overview: Overview) -> Iterator[str]:
-    study, best, running = overview.study, overview.best, overview.state == "running"
+    study = overview.study
     yield f"Outcome: {outcome_words(study)}"
     yield f"Trials: {', '.join(f'{count} {name}' for name, count in overview.trials.items())}"
-    yield from budget_words(study)
-    if best:
-        so_far = " so far" * (overview.state in ("running", "interrupted"))
-        trial = " ".join([best.first.trial, *best.first.searched_words])
-        yield f"Best{so_far}: {trial}, validation {study.space.objective.words_for(best.score)}"
-    if overview.seconds_left is not None and overview.idle_seconds is not None:
-        yield (
-            f"Time left: about {duration(overview.seconds_left)}{' once continued' * (not running)}"
-            f"; the last epoch ended {duration(overview.idle_seconds)} ago"
-        )
+    yield from standing_words(overview)
     if failed := next((run for run in study.runs.values() if run.error), None):
         yield f"First failure: {failed.trial}: {failed.error}"
     folder, trust = shell_word(study.path), trust_flag(study)

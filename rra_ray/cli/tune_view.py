@@ -16,7 +16,7 @@ from rich.progress import BarColumn, Progress, SpinnerColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
 
-from rra_ray.commands.progress import Narrator, duration
+from rra_ray.commands.progress import Narrator, preview_words
 from rra_ray.config.objective import Objective
 from rra_ray.config.own_files import import_paths
 from rra_ray.search.request import Preview
@@ -143,14 +143,8 @@ def show_preview(preview: Preview) -> None:
     table = _table("Trial", "Variant", "Settings")
     for run in preview.runs:
         table.add_row(run.trial, run.variant, " ".join(run.searched_words))
-    plain_console().print(
-        table,
-        f"Study: {shell_word(preview.study)}\n"
-        f"Trials to run: {len(preview.runs)}, {preview.placement}.\n"
-        f"Time: about {duration(preview.expected_seconds)}; {duration(preview.limit_seconds)} if "
-        f"nothing stops early. Timed on {preview.timed_on}.",
-        soft_wrap=True,
-    )
+    lines = [f"Study: {shell_word(preview.study)}", *preview_words(preview)]
+    plain_console().print(table, "\n".join(lines), soft_wrap=True)
 
 
 def _table(*headers: str) -> Table:

@@ -6,7 +6,7 @@ from typing import Any
 
 from torch import nn
 
-from rra_ray.commands.opening import StudyLike, open_study
+from rra_ray.commands.opening import StudyLike
 from rra_ray.data.arrays.prepare import from_arrays
 from rra_ray.data.arrays.stays import read_arrays
 from rra_ray.data.features import Array
@@ -87,4 +87,4 @@ class Model(Shown):
 
 def load_model(study: StudyLike, *, trust_code: bool = False) -> Model:
     """The final model of a study, to score stays that are held as arrays."""
-    return Model(open_study(study, trust_code=trust_code))
+    return Model(Study(study, trust_code=trust_code))

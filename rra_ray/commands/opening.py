@@ -8,10 +8,5 @@ StudyLike = Study | str | Location
 DatasetLike = Dataset | str | Location
 
 
-def open_study(study: StudyLike, *, trust_code: bool = False) -> Study:
-    """Always afresh, since an opened study keeps what it has read."""
-    return Study(study, trust_code=trust_code)
-
-
 def open_dataset(dataset: DatasetLike) -> Dataset:
     return dataset if isinstance(dataset, Dataset) else Dataset(dataset)

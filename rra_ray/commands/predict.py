@@ -6,12 +6,13 @@ from pathlib import Path
 import pandas as pd
 
 from rra_ray.analysis.prediction import predict_risks
-from rra_ray.commands.opening import DatasetLike, StudyLike, open_dataset, open_study
+from rra_ray.commands.opening import DatasetLike, StudyLike, open_dataset
 from rra_ray.commands.output_files import RISKS
 from rra_ray.errors import UserError
 from rra_ray.study.final_model import current_card
 from rra_ray.study.lock import in_use, is_locked
 from rra_ray.study.spreadsheet import csv_text
+from rra_ray.study.study import Study
 
 
 def predict(
@@ -31,7 +32,7 @@ def predict(
     if isinstance(reasons, bool) or not isinstance(reasons, Integral) or reasons < 0:
         raise UserError(f"reasons is {reasons!r}; give how many each stay gets, such as 3.")
     # No lock: the study may be read-only, or `tune` may be extending it.
-    study, dataset = open_study(study, trust_code=trust_code), open_dataset(data)
+    study, dataset = Study(study, trust_code=trust_code), open_dataset(data)
     if is_locked(study.path) and not current_card(study):
         raise in_use(study.path)
     destination = None if out is None else RISKS.destination(out)

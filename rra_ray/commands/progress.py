@@ -5,8 +5,14 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from html import escape
+from typing import TYPE_CHECKING
 
+from rra_ray.study.budget import budget_words
+from rra_ray.study.overview import Overview
 from rra_ray.study.progress import Status
+
+if TYPE_CHECKING:
+    from rra_ray.search.request import Preview
 
 
 class Narrator:
@@ -40,6 +46,28 @@ def duration(seconds: float) -> str:
     if seconds < 90:
         return f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+def standing_words(overview: Overview) -> Iterator[str]:
+    study, best, running = overview.study, overview.best, overview.state == "running"
+    yield from budget_words(study)
+    if best:
+        so_far = " so far" * (overview.state in ("running", "interrupted"))
+        trial = " ".join([best.first.trial, *best.first.searched_words])
+        yield f"Best{so_far}: {trial}, validation {study.space.objective.words_for(best.score)}"
+    if overview.seconds_left is not None and overview.idle_seconds is not None:
+        yield (
+            f"Time left: about {duration(overview.seconds_left)}{' once continued' * (not running)}"
+            f"; the last epoch ended {duration(overview.idle_seconds)} ago"
+        )
+
+
+def preview_words(preview: "Preview") -> list[str]:
+    return [
+        f"Trials to run: {len(preview.runs)}, {preview.placement}.",
+        f"Time: about {duration(preview.expected_seconds)}; {duration(preview.limit_seconds)} if "
+        f"nothing stops early. Timed on {preview.timed_on}.",
+    ]
 
 
 @contextmanager

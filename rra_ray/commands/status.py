@@ -2,17 +2,18 @@
 
 from pathlib import Path
 
-from rra_ray.commands.opening import StudyLike, open_study
+from rra_ray.commands.opening import StudyLike
 from rra_ray.errors import UserError
 from rra_ray.storage import Location, locate
 from rra_ray.study.identity import runs_folder
 from rra_ray.study.layout import Layout
 from rra_ray.study.overview import Overview, overview
+from rra_ray.study.study import Study
 
 
 def status(study: StudyLike) -> Overview:
     """It changes nothing, and works while another command runs."""
-    return overview(open_study(study))
+    return overview(Study(study))
 
 
 def studies_at(place: str | None) -> list[Location]:

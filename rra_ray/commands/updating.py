@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from rra_ray.commands.opening import StudyLike, open_study
+from rra_ray.commands.opening import StudyLike
 from rra_ray.storage import Location
 from rra_ray.study.lock import CheckLock, study_lock
 from rra_ray.study.study import Study
@@ -29,7 +29,7 @@ class Update:
 @contextmanager
 def updating(study: StudyLike, *, trust_code: bool = False) -> Iterator[Update]:
     """A folder that is no study is refused before the lock could leave a file in it."""
-    opened = open_study(study, trust_code=trust_code)
+    opened = Study(study, trust_code=trust_code)
     with updating_folder(opened.path, trust_code=opened.trust_code) as update:
         yield update
 

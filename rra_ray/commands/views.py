@@ -10,7 +10,7 @@ from rra_ray.analysis import verdict
 from rra_ray.analysis.explain.record import Explanation
 from rra_ray.analysis.findings import Findings, development_stays, validation_findings
 from rra_ray.commands.load_model import Model
-from rra_ray.commands.progress import duration
+from rra_ray.commands.progress import preview_words, standing_words
 from rra_ray.data.dataset import Dataset
 from rra_ray.reporting.blocks import Block, Row, Table, Text
 from rra_ray.reporting.explanation import explanation_blocks
@@ -18,7 +18,6 @@ from rra_ray.reporting.model import outside_table, performance_table, scored_by
 from rra_ray.reporting.variants import paired_table, variants_table
 from rra_ray.search.request import Preview
 from rra_ray.stats.small_cells import MIN_CELL
-from rra_ray.study.budget import budget_words
 from rra_ray.study.final_model import current_card
 from rra_ray.study.overview import Overview, overview
 from rra_ray.study.selection import require_card
@@ -71,15 +70,11 @@ def _dataset(dataset: Dataset) -> Iterator[Block]:
 
 @_blocks.register
 def _overview(state: Overview) -> Iterator[Block]:
-    study, best = state.study, state.best
+    study = state.study
     yield Text(f"{study.space.name}: {outcome_words(study)}. {study.path} is {state.state}.")
     row: Row = {name.capitalize(): count for name, count in state.trials.items()}
-    if best:
-        row["Best"] = " ".join([best.first.trial, *best.first.searched_words])
-    if state.seconds_left is not None:
-        row["Time left"] = f"about {duration(state.seconds_left)}"
     yield Table("trials", "Trials", [row])
-    yield from map(Text, budget_words(study))
+    yield from map(Text, standing_words(state))
 
 
 @_blocks.register
@@ -115,11 +110,7 @@ def _explanation(explanation: Explanation) -> Iterator[Block]:
 
 @_blocks.register
 def _preview(preview: Preview) -> Iterator[Block]:
-    yield Text(
-        f"{len(preview.runs)} trials to run in {preview.study}, {preview.placement}. Time: about "
-        f"{duration(preview.expected_seconds)}; {duration(preview.limit_seconds)} if nothing stops "
-        f"early. Timed on {preview.timed_on}."
-    )
+    yield from map(Text, [f"Study: {preview.study}", *preview_words(preview)])
     rows: list[Row] = [
         {"Trial": run.trial, "Variant": run.variant, "Settings": " ".join(run.searched_words)}
         for run in preview.runs

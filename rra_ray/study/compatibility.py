@@ -19,6 +19,8 @@ from rra_ray.data.tables.numbers import NumberParser
 from rra_ray.data.tables.rows import fold
 from rra_ray.errors import UserError
 
+LABEL_DIFFERS = "The label differs"
+
 
 def check_compatible(own: Manifest, other: Dataset, inputs: Iterable[InputSettings]) -> list[str]:
     """Refuses what would make the risks meaningless, and returns caveats for the rest."""
@@ -29,15 +31,14 @@ def check_compatible(own: Manifest, other: Dataset, inputs: Iterable[InputSettin
     faults, caveats = _review_static(static, columns)
     # Arrays do not say how their hours were made.
     binned = "given" not in map(window, (own, theirs))
-    faults += _channel_faults(channels, theirs, binned)
-    if channels and theirs.hours != own.hours:
-        faults.append(f"it has {theirs.hours} hours a stay, not {own.hours} (see --hours)")
+    faults += _series_faults(channels, own.hours, theirs.channels, theirs.hours, binned=binned)
     if reads_codes and not set(own.codes) & set(theirs.codes):
         faults.append("it has none of the diagnosis codes that the model reads")
     if faults:
         raise UserError(
             f"The study's model cannot read {other.path}: {'; '.join(faults)}. Prepare it like "
-            "the study's dataset, or search again with inputs that both have."
+            "the study's dataset (see --channels and --hours), or search again with inputs that "
+            "both have."
         )
     empty = {name for name, coverage in theirs.coverage.items() if not coverage.stays}
     if unmeasured := [channel.name for channel in channels if channel.name in empty]:
@@ -51,7 +52,7 @@ def check_compatible(own: Manifest, other: Dataset, inputs: Iterable[InputSettin
         )
     if theirs.label != own.label:
         caveats.append(
-            f"The label differs: the model predicts {own.label}, and this dataset records "
+            f"{LABEL_DIFFERS}: the model predicts {own.label}, and this dataset records "
             f"{theirs.label}."
         )
     if theirs.simulated != own.simulated:
@@ -73,17 +74,9 @@ class ArrayCheck:
         faults, caveats = _review_static([f for f in self._static if f.name not in blank], columns)
         if self._static and not {own.name for own in self._static} & set(columns.column_names):
             faults.append(f"static lacks {', '.join(own.name for own in self._static)}")
-        if missing := [own.name for own in self._channels if own.name not in given.units]:
-            faults.append(f"series lacks the channels {', '.join(missing)}")
-        elif self._channels and (hours := given.series_NTC.shape[1]) != self._hours:
-            faults.append(f"series has {hours} hours a stay, not {self._hours}")
-        for channel in (own for own in self._channels if own.name in given.units):
-            if (unit := given.units[channel.name]) and unit != channel.unit:
-                faults.append(f"its {channel.name} is in {unit!r}, not {channel.unit!r}")
-            elif channel.levels:
-                values = np.asarray(pc.list_flatten(stays[channel.name]))
-                if not np.isin(values[~np.isnan(values)], np.array(channel.levels, "f")).all():
-                    faults.append(f"its {channel.name} is not one of {list(channel.levels)}")
+        twins = [_as_given(own, given, stays) for own in self._channels if own.name in given.units]
+        hours = given.series_NTC.shape[1]
+        faults += _series_faults(self._channels, self._hours, twins, hours, binned=False)
         if self._reads_codes and "codes" not in stays.column_names:
             faults.append("codes is missing")
         if faults:
@@ -119,8 +112,25 @@ def read_by(
     return channels, static, any(columns.codes for columns in read)
 
 
-def _channel_faults(channels: list[Channel], theirs: Manifest, binned: bool) -> list[str]:
-    found = {channel.name: channel for channel in theirs.channels}
+def _as_given(channel: Channel, given: ArrayStays, stays: pa.Table) -> Channel:
+    """What the arrays do not tell is taken to agree."""
+    levels = channel.levels
+    if levels:
+        values = np.asarray(pc.list_flatten(stays[channel.name]))
+        levels += tuple(values[~np.isnan(values) & ~np.isin(values, np.array(levels, "f"))][:1])
+    unit = given.units[channel.name] or channel.unit
+    return channel.model_copy(update={"unit": unit, "levels": levels})
+
+
+def _series_faults(
+    channels: list[Channel],
+    hours: int,
+    theirs: Sequence[Channel],
+    their_hours: int,
+    *,
+    binned: bool,
+) -> list[str]:
+    found = {channel.name: channel for channel in theirs}
     missing = [channel.name for channel in channels if channel.name not in found]
     faults = [f"it lacks the channels {', '.join(missing)}"] if missing else []
     for channel in channels:
@@ -136,6 +146,8 @@ def _channel_faults(channels: list[Channel], theirs: Manifest, binned: bool) -> 
             )
         elif binned and channel.summed and not twin.summed:
             faults.append(f"its {twin.name} is each hour's mean, and the model learned the sum")
+    if channels and theirs and their_hours != hours:
+        faults.append(f"it has {their_hours} hours a stay, not {hours}")
     return faults
 
 

@@ -182,7 +182,7 @@ def test_a_loaded_model_names_what_it_cannot_read(searched, cohort):
         ({"static": static}, "lacks the channels"),
         ({"series": series}, "static lacks age"),
         ({"series": series, "static": static, "channels": units}, "is in 'furlongs'"),
-        ({"series": series + 0.5, "static": static}, "is not one of"),
+        ({"series": series + 0.5, "static": static}, "takes other values than"),
         ({"series": series, "statics": static}, "no argument 'statics'"),
     ]:
         with pytest.raises(UserError, match=message):
