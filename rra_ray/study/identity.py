@@ -18,8 +18,17 @@ from rra_ray.config.own_files import import_paths, own_file_hashes
 from rra_ray.config.space import SearchSpace, slug
 from rra_ray.data.dataset import Dataset
 from rra_ray.errors import UserError
-from rra_ray.storage import Location, files_under, locate, remove_partial_files, write_atomically
+from rra_ray.storage import (
+    Damaged,
+    Location,
+    files_under,
+    locate,
+    remove_partial_files,
+    write_atomically,
+)
+from rra_ray.study.budget import read_account
 from rra_ray.study.layout import Layout
+from rra_ray.study.plan import has_runs_left
 from rra_ray.study.study import DataNote, Study, StudyFile
 
 _LIBRARIES = ("rra-ray", "torch", "ray", "numpy", "pandas", "pyarrow", "scikit-learn", "lightgbm")
@@ -133,9 +142,9 @@ def write_study(path: Location, record: StudyFile, dataset: Dataset) -> Study:
         # A retrained model is replaced only when that is asked for.
         space = record.settings.model_copy(update={"refit": Study(path).space.refit})
         record = record.model_copy(update={"settings": space})
-    if files.study_file.exists() and _only_reworded(stored := Study(path).record, record):
-        # Nothing is trained for that, so the methods must go on naming the versions that were.
-        record = record.model_copy(update={"versions": stored.versions})
+    if files.study_file.exists() and _trains_nothing(stored := Study(path), record):
+        # The methods must go on naming the versions that trained the models.
+        record = record.model_copy(update={"versions": stored.record.versions})
     for module in filter(NOTEBOOK_MODULE.fullmatch, record.own_files):
         write_atomically(files.module(module), module_file(module).read_bytes())
     _write_record(files.study_file, record)
@@ -162,9 +171,13 @@ def point_to(study: Study, dataset: Dataset) -> Study:
     return Study(study.path, trust_code=study.trust_code)
 
 
-def _only_reworded(old: StudyFile, new: StudyFile) -> bool:
-    before, after = (own.settings.without_presentation().model_dump() for own in (old, new))
-    return old.settings != new.settings and (before, old.own_files) == (after, new.own_files)
+def _trains_nothing(stored: Study, new: StudyFile) -> bool:
+    try:
+        spent = read_account(stored.path).is_spent(new.settings)
+        left = has_runs_left(new.settings, stored.runs, spent=spent)
+    except Damaged:
+        return False
+    return not left and stored.record.own_files == new.own_files
 
 
 def _write_record(file: Location, record: StudyFile) -> None:
