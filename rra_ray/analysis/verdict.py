@@ -39,6 +39,12 @@ def size_words(findings: Findings) -> str:
     return f"{len(stays):,} stays, {stays.positives:,} positive"
 
 
+def family_words(pairs: Sequence[Comparison]) -> str:
+    """What the correction counts, which may be more than the `pairs` that are shown."""
+    among = pairs[0].among
+    return f"the {among} comparisons" if among == len(pairs) else f"all {among} pairs of models"
+
+
 def headline(findings: Findings) -> str:
     """One sentence that could stand in an abstract."""
     names, anchor, pairs = findings.names, findings.anchor, findings.contrasts
@@ -84,9 +90,7 @@ def detail(findings: Findings) -> str:
     if not pairs:
         words.append("The study has no other finished variant to compare it with.")
     elif pairs[0].among > 1 and not all(math.isnan(pair.p_value) for pair in pairs):
-        words.append(
-            f"Intervals of differences are Bonferroni-adjusted for {pairs[0].among} pairs."
-        )
+        words.append(f"Intervals of differences are Bonferroni-adjusted for {family_words(pairs)}.")
     undecided = [pair.detectable for pair in pairs if not pair.better]
     if gaps := [gap for gap in undecided if gap > 0]:
         ends = [min(gaps), max(gaps)]

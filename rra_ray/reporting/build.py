@@ -1,6 +1,7 @@
 """`report`: from a study to `report.html`, and its tables and figures under `report/`."""
 
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 
 from rra_ray.analysis import verdict
 from rra_ray.data.sources.registry import source_named
@@ -21,6 +22,7 @@ from rra_ray.reporting.subgroups import subgroup_blocks
 from rra_ray.reporting.tripod import tripod_table
 from rra_ray.reporting.variants import further_blocks, variant_blocks
 from rra_ray.storage import write_atomically
+from rra_ray.study.compatibility import LABEL_DIFFERS
 from rra_ray.study.study import Study
 from rra_ray.study.summary import outcome_words
 
@@ -75,7 +77,7 @@ def _sections(
         ("search", "Search", search_blocks(material)),
     ]
     sections = [
-        Section(name, title, filled)
+        Section(name, title, [_with_own_label(block, material) for block in filled])
         for name, title, blocks in parts
         if (filled := [block for block in blocks if not isinstance(block, Table) or block.rows])
     ]
@@ -85,6 +87,21 @@ def _sections(
     tripod = tripod_table(methods, sections, by_hospital)
     closing: list[Block] = [Text(methods_text(methods)), tripod]
     return [*sections, Section("methods", "Methods", closing)]
+
+
+def _with_own_label(block: Block, material: Material) -> Block:
+    """Every caption names the study's outcome, which another dataset may not record."""
+    if isinstance(block, Text):
+        return block
+    rows = block.rows if isinstance(block, Table) else []
+    notes = [
+        f"In the {own.title}, {caveat[0].lower()}{caveat[1:]}"
+        for own in material.held_out
+        if block.title.endswith(own.title) or any(row.get("Stays") == own.title for row in rows)
+        for caveat in own.caveats
+        if caveat.startswith(LABEL_DIFFERS)
+    ]
+    return replace(block, note=" ".join([*notes, block.note]))
 
 
 def _figures(

@@ -8,6 +8,7 @@ from matplotlib.patches import Rectangle
 
 from rra_ray.reporting.blocks import Row, cell_text
 from rra_ray.reporting.canvas import COLOURS, COLUMN, LINE, line_count, place, wrapped
+from rra_ray.reporting.material import MERGING
 
 _EDGE, _PADDING, _ARROW = 0.04, 0.06, 0.26
 _WIDTH = COLUMN - 2 * _EDGE
@@ -50,4 +51,7 @@ def _arrow(axes: Axes, across: float, tip: float, row: Row) -> None:
     axes.plot([across, across], [tip - _ARROW, tip - 0.04], color=_INK, linewidth=0.7)
     axes.plot(across, tip - 0.035, "v", color=_INK, markersize=3)
     if excluded := row.get("Excluded"):
-        axes.text(across + 0.1, tip - _ARROW / 2, f"{cell_text(excluded)} excluded", va="center")
+        rules = cell_text(row["Step"]).split("; ")
+        fates = sorted({"merged" if rule == MERGING else "excluded" for rule in rules})
+        words = f"{cell_text(excluded)} {' or '.join(fates)}"
+        axes.text(across + 0.1, tip - _ARROW / 2, words, va="center")

@@ -37,9 +37,11 @@ def write_folder(layout: Layout, files: Mapping[str, bytes]) -> Written:
     ours = {name: _checksum(name, found[name].read_bytes()) for name in listed}
     ours = {name: line for name, line in ours.items() if line in known}
 
+    # On a Mac, names that differ only in letter case are one file.
+    taken = {name.casefold() for name in found.keys() - ours.keys()}
+
     def place(name: str) -> str:
-        taken = name in found and name not in ours
-        return place(".new.".join(name.rsplit(".", 1))) if taken else name
+        return place(".new.".join(name.rsplit(".", 1))) if name.casefold() in taken else name
 
     theirs = {n: found[n].read_bytes() for n in found.keys() - ours.keys() if n.endswith(".tex")}
     # These stay the user's, so they get no checksum.
@@ -79,7 +81,10 @@ def _named_by(page: Location, found: Mapping[str, Location]) -> list[str]:
     """Without checksums, a report's files are those that its page shows, unless saved since."""
     text = page.read_bytes().decode(errors="replace") if page.exists() else ""
     names = list(map(unquote, re.findall(r'<a href="report/([^"]+)"', text)))
-    if text and not names:
+    if names:
+        # Any of these may have an edited caption, and its marked lines are refreshed anyway.
+        names = [name for name in names if not name.endswith(".tex")]
+    elif text:
         # Up to version 0.2, a page had no links, and each of its blocks had every format.
         names = ["methods.txt"]
         for kind, name in re.findall(r'<figure id="(table|chart)-([^"]+)"', text):

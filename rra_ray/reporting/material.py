@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from rra_ray.analysis.attributes import described_columns
+from rra_ray.analysis.attributes import AGE_BAND, described_columns, named_by_age
 from rra_ray.analysis.explain.record import Explanation, read_explanation
 from rra_ray.analysis.findings import (
     Findings,
@@ -25,6 +25,8 @@ from rra_ray.study.held_out import held_out_sets
 from rra_ray.study.selection import evaluation_stamp, selection_stamp
 from rra_ray.study.study import Study
 
+MERGING = "After merging transfers into one stay"
+"""The step of a flow that joins stays, and excludes none."""
 ERA_COLUMNS = ("dbsource", "anchor_year_group", "carevue", "metavision")
 """The names that a dataset's rules and split may quote."""
 
@@ -121,6 +123,10 @@ def gather(study: Study) -> Material:
     by_hospital = study.manifest.split_kind == "hospital"
     external = [files.name for files in current if files.record.external]
     counts = audited_counts({own.name: own.stays for own in ranked}, by_hospital, external)
+    for shown in counts.values():
+        # A user's own column of that name holds whatever bands they chose.
+        if (bands := shown.groups.get(AGE_BAND)) and AGE_BAND not in shown.stays.frame:
+            shown.groups[AGE_BAND] = named_by_age(shown.stays.frame, bands.values())
     warnings += [
         f"The {own.title} is left out: it shares so many stays with the other scored sets that "
         f"fewer than {MIN_CELL} could be singled out. rra-ray evaluate prints its results."

@@ -74,7 +74,7 @@ def model_blocks(material: Material, sensitivity: float, specificity: float) -> 
         f"high specificity ({specificity:g})": specific,
     }
     yield _operating_points(large, thresholds)
-    for scored in large[:-1] or large:
+    for scored in [one for one in large if one is not development] or large:
         yield from _charts(scored)
 
 

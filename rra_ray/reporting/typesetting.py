@@ -3,6 +3,7 @@
 import re
 import textwrap
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from rra_ray.reporting.blocks import Table
 
@@ -18,7 +19,7 @@ class Column:
     numeric: bool
     characters: int
 
-    @property
+    @cached_property
     def longest(self) -> int:
         return max(len(line) for lines in (self.heading, *self.cells) for line in lines)
 
@@ -65,4 +66,5 @@ def _column(table: Table, index: int, stacked: bool) -> Column:
     texts = [text.replace("-", "\N{MINUS SIGN}") for text in texts]
     cells = [estimate_and_spread(text) if stacked else [text] for text in texts]
     characters = max(len(line) for lines in [heading.split(), *cells] for line in lines)
-    return Column(textwrap.wrap(heading, characters) or [""], cells, True, characters)
+    lines = textwrap.wrap(heading, characters, break_on_hyphens=False)
+    return Column(lines or [""], cells, True, characters)

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from rra_ray.analysis.findings import Findings
-from rra_ray.analysis.verdict import advice, basis, headline
+from rra_ray.analysis.verdict import advice, basis, family_words, headline
 from rra_ray.config.objective import Objective
 from rra_ray.reporting import variant_charts as charts
 from rra_ray.reporting.blocks import Block, Chart, Gap, PValue, Row, Spread, Table, Text
@@ -46,8 +46,8 @@ def variant_blocks(material: Material) -> Iterator[Block]:
         objective = findings.evidence.objective
         note = (
             f"A: each model's {objective.words} with its 95% interval. B: paired differences. "
-            f"{_correction(pairs)} Overlap in A does not rule out a difference in B."
-        )
+            f"{_correction(findings.contrasts)} Overlap in A does not rule out a difference in B."
+        ) + f" Only the first {_MAX_DRAWN} are drawn." * (len(findings.contrasts) > _MAX_DRAWN)
         heading = f"{objective.heading} and paired differences, {title(findings)}"
         yield Chart("differences", heading, draw, note)
     yield from _curves(findings)
@@ -92,7 +92,7 @@ def variants_table(findings: Findings, *, private: bool = False) -> Table:
         note += (
             "Others: mean ± SD over the fits. Precision and recall are those of the positive "
             "class, and macro values the means over both, at each fit's validation threshold. "
-            "The last row calls every stay negative."
+            "Risks are taken before calibration. The last row calls every stay negative."
         )
     heading = f"Each variant's best trial, {title(findings)}"
     return Table(f"variants-{findings.name}", heading, rows, note)
@@ -111,10 +111,10 @@ def differences_table(name: str, heading: str, pairs: list[Comparison]) -> Table
         for pair in pairs
     ]
     note = (
-        f"First minus second, on the same stays. {_correction(pairs)} "
+        f"First minus second, on the same stays. {_correction(pairs, with_p=True)} "
         "The detectable gap is the smallest true difference "
-        f"that would be found {POWER:.0%} of the time; none is given above that between no skill "
-        "and a perfect model."
+        f"that would be found {POWER:.0%} of the time; it is blank where it would exceed the gap "
+        "between no skill and a perfect model."
     )
     return Table(name, heading, rows, note)
 
@@ -125,10 +125,10 @@ def paired_table(findings: Findings) -> Table:
     return differences_table(f"differences-{findings.name}", heading, pairs)
 
 
-def _correction(pairs: list[Comparison]) -> str:
+def _correction(pairs: list[Comparison], *, with_p: bool = False) -> str:
     among = max((pair.among for pair in pairs), default=1)
-    adjusted = f", Bonferroni-adjusted (like any p value) for {among} pairs" * (among > 1)
-    return f"Differences have 95% intervals{adjusted}."
+    adjusted = f", Bonferroni-adjusted for {family_words(pairs)}" if among > 1 else ""
+    return f"Differences have 95% intervals{' and p values' * with_p}{adjusted}."
 
 
 def _tables(findings: Findings) -> Iterator[Block]:

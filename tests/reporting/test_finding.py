@@ -89,8 +89,11 @@ def test_a_handful_of_events_gives_neither_a_verdict_nor_their_number():
     )
 
 
-@pytest.mark.parametrize(("reference", "first", "pairs"), [(None, "A", 6), ("c", "C", 3)])
+@pytest.mark.parametrize(
+    ("reference", "first", "pairs"),
+    [(None, "A", "all 6 pairs of models"), ("c", "C", "the 3 comparisons")],
+)
 def test_the_table_shows_one_variant_against_the_others(reference, first, pairs):
     table = paired_table(found(dict.fromkeys("abcd", 1), reference=reference))
     assert [row["First"] for row in table.rows] == [first] * 3
-    assert f"for {pairs} pairs" in table.note
+    assert f"p values, Bonferroni-adjusted for {pairs}." in table.note

@@ -114,3 +114,16 @@ def test_an_edit_among_the_refreshed_lines_is_never_undone(tmp_path, edited):
     put(tmp_path, {"a.tex": edited})
     assert write(tmp_path, {"a.tex": latex(0.722)}) == ({"a.tex": "a.new.tex"}, [])
     assert held(tmp_path) == {"a.tex": edited, "a.new.tex": latex(0.722)}
+
+
+def test_an_edited_caption_outlasts_the_checksums(tmp_path):
+    put(tmp_path, {"a.tex": reworded(latex(0.611))})
+    (tmp_path / "report.html").write_text('<a href="report/a.tex">')
+    write(tmp_path, {"a.tex": latex(0.722)})
+    assert held(tmp_path) == {"a.tex": reworded(latex(0.722))}
+
+
+def test_a_name_in_other_letter_case_is_taken_since_a_mac_would_overwrite_it(tmp_path):
+    put(tmp_path, {"Methods.txt": "mine"})
+    write(tmp_path, {"methods.txt": "1"})
+    assert held(tmp_path) == {"Methods.txt": "mine", "methods.new.txt": "1"}

@@ -9,19 +9,23 @@ from zipfile import ZipFile
 
 import docx
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 import rra_ray
+from rra_ray.analysis.attributes import named_by_age
 from rra_ray.reporting import canvas, cohort_charts, variant_charts
 from rra_ray.reporting.blocks import Gap, Table
+from rra_ray.reporting.material import MERGING
 from rra_ray.reporting.word import as_word
 from rra_ray.stats.comparison import Comparison
 from rra_ray.stats.curves import GRID
 from rra_ray.stats.intervals import Interval
 from rra_ray.storage import write_atomically
+from tests.commands.building import LOGISTIC, build_study
 
 TABLES = (
     "characteristics-development",
@@ -81,7 +85,8 @@ def test_figures_fit_a_column_legibly_and_leave_their_titles_to_the_captions(fin
 def test_the_flow_diagram_counts_the_stays_of_each_step():
     rows = [
         {"Step": "All", "Stays": 1500, "Excluded": None},
-        {"Step": "Adults", "Stays": 1200, "Excluded": 300},
+        {"Step": MERGING, "Stays": 1400, "Excluded": 100},
+        {"Step": "Adults", "Stays": 1200, "Excluded": 200},
         {"Step": "Development", "Stays": 1080},
         {"Step": "Test", "Stays": 120},
     ]
@@ -89,12 +94,14 @@ def test_the_flow_diagram_counts_the_stays_of_each_step():
         (axes,) = cohort_charts.flow(rows).axes
     assert [text.get_text() for text in axes.texts] == [
         "All\n1,500 stays",
+        f"{MERGING}\n1,400 stays",
+        "100 merged",
         "Adults\n1,200 stays",
-        "300 excluded",
+        "200 excluded",
         "Development\n1,080 stays",
         "Test\n120 stays",
     ]
-    assert axes.patches[2].get_y() == axes.patches[3].get_y()
+    assert axes.patches[3].get_y() == axes.patches[4].get_y()
 
 
 @settings(max_examples=4)
@@ -131,3 +138,33 @@ def test_word_keeps_text_as_text_and_is_the_same_file_each_time():
     assert [cell.text for cell in table.rows[1].cells] == ["</w:t>&amp; 模型 ", gap]
     assert {part.date_time[0] for part in ZipFile(io.BytesIO(file)).infolist()} == {1980}
     assert as_word(tables, "death") == file
+
+
+@pytest.mark.parametrize(
+    ("groups", "names"),
+    [
+        ([[3], [2], [0, 1]], ["Under 65", "65 to 79", "80 and over"]),
+        ([[1, 2], [0, 3, 4]], ["Under 45 or 80 and over or not recorded", "45 to 79"]),
+        ([[0], [1], [2, 3], [4]], ["Under 45", "45 to 64", "65 and over", "Not recorded"]),
+    ],
+)
+def test_joined_age_bands_are_named_by_their_ages(groups, names):
+    stays = pd.DataFrame({"age": [44.9, 45, 65, 80, None]})
+    assert list(named_by_age(stays, map(np.array, groups))) == names
+
+
+def test_a_table_of_another_outcome_says_so(tmp_path, undrawn):
+    def stays(seed, outcome):
+        rng = np.random.default_rng(seed)
+        static = pd.DataFrame({"age": rng.uniform(43, 90, 300), "x": rng.normal(size=300)})
+        labels = static["x"] > rng.normal(size=300)
+        given = {"static": static, "label_meaning": outcome, "simulated": True}
+        return rra_ray.from_arrays(None, labels, **given, out=tmp_path / outcome)
+
+    study = build_study(tmp_path / "study", stays(0, "death"), variants={"a": LOGISTIC})
+    rra_ray.evaluate(study, stays(1, "sepsis"), headline=True)
+    tables = {file.stem: file.read_text() for file in study.files.report.glob("tables/*.tex")}
+    own = tables.pop("characteristics-development")
+    assert "sepsis" not in own and "Age band & Under 65 &" in own
+    assert len(tables) == 4 and all("this dataset records sepsis" in t for t in tables.values())
+    assert (study.files.report / "captions.txt").read_text().count("records sepsis") == 2

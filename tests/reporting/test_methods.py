@@ -65,6 +65,7 @@ def test_the_methods_have_a_paragraph_for_each_topic(finished):
         "Software": f"rra-ray {finished.record.versions['rra-ray']}",
     }
     assert list(said) == list(expected)
+    assert "without improvement" not in said["Training"], "its patience outlasts its epochs"
     for heading, words in expected.items():
         assert words in said[heading]
 
@@ -124,3 +125,16 @@ def test_a_display_name_for_the_only_variant_keeps_the_studys_folder(simulated):
         return identity.default_location(identity.describe_study(space, simulated, {}, demo=False))
 
     assert place() == place(variants={"base": {"display_name": "ours"}}, reference="base")
+
+
+@pytest.mark.parametrize(("trials", "upgraded"), [(1, False), (2, True)])
+def test_the_versions_change_only_if_trials_are_left(
+    simulated, tmp_path, monkeypatch, trials, upgraded
+):
+    search = {"model.c": {"choice": [1, 2]}}
+    study = build_study(tmp_path, simulated, model={"kind": "logistic"}, search=search, trials=1)
+    monkeypatch.setattr(identity, "version", lambda name: "99.0")
+    space = study.space.model_copy(update={"trials": trials})
+    record = identity.describe_study(space, simulated, {}, demo=False)
+    written = identity.write_study(tmp_path, record, simulated).record
+    assert written.versions == (record if upgraded else study.record).versions

@@ -85,6 +85,12 @@ def scores(material: Material) -> Iterator[str]:
             yield f"In the {findings.title}, {columns_in_words(method, read)}"
     if supplied:
         yield f"Scores that we supplied for comparison were {joined(list(supplied))}."
+    if most := max((len(own.final_comparisons) for own in material.held_out), default=0):
+        adjusted = ", Bonferroni-adjusted for the number of scores alone" * (most > 1)
+        yield (
+            "On held-out stays, the final model was also compared with each score by the paired "
+            f"difference in AUC{adjusted}."
+        )
 
 
 def software(material: Material) -> Iterator[str]:
@@ -119,8 +125,6 @@ def _intervals(material: Material) -> Iterator[str]:
         "difference on the same stays and folds, with a t interval on the original scale and a "
         f"two-sided test at the {ALPHA:.0%} level."
     )
-    if (among := pairs[0].among) > 1:
-        which = (
-            f"these {among} comparisons" if among == len(pairs) else f"all {among} pairs of models"
-        )
-        yield f"Those intervals and p values were Bonferroni-adjusted for {which}."
+    if pairs[0].among > 1:
+        family = verdict.family_words(pairs)
+        yield f"Those intervals and p values were Bonferroni-adjusted for {family}."

@@ -8,13 +8,12 @@ from rra_ray.config.words import columns_in_words, counted, joined
 from rra_ray.data.manifest import Manifest
 from rra_ray.data.sources.registry import ARRAYS, source_named
 from rra_ray.data.split import TEST_SHARE
-from rra_ray.reporting.material import ERA_COLUMNS, Material
+from rra_ray.reporting.material import ERA_COLUMNS, MERGING, Material
 from rra_ray.stats.small_cells import count_words
 from rra_ray.study.compatibility import window
 from rra_ray.study.summary import outcome_words
 
-_MERGING = "After merging transfers into one stay"
-_NO_CRITERIA = (_MERGING, "Not held out for testing")
+_NO_CRITERIA = (MERGING, "Not held out for testing")
 _CODE_LISTS = {"diagnoses": "required", "exclude_diagnoses": "excluded"}
 
 
@@ -31,7 +30,7 @@ def cohort(material: Material) -> Iterator[str]:
         used = f"set{'s' * (len(sets) > 1)} {joined([own.upper() for own in sets])}"
         yield f"We used its {used}, in which every stay lasted at least 48 hours."
     rules = [rule for step in flow for rule in step.rule.split("; ")][1:]
-    if _MERGING in rules:
+    if MERGING in rules:
         yield "Transfers between ICUs were merged into one stay."
     if criteria := [rule[0].lower() + rule[1:] for rule in rules if rule not in _NO_CRITERIA]:
         # A first step that was joined with the next no longer counts what the source held.

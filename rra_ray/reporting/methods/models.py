@@ -132,12 +132,13 @@ def _recipe(train: TrainSettings) -> str:
         rates.append(f"rose linearly for {counted(train.warmup_epochs, 'epoch')}")
     if train.schedule == "cosine":
         rates.append(f"fell along a cosine that would reach zero at epoch {train.max_epochs}")
+    stop = f" and stopped after {counted(train.patience, 'epoch')} without improvement"
     return (
         f"minimised {loss} with {value_words('train.optimizer', train.optimizer)} "
         f"({settings_words({key: own for key, own in values.items() if own})})"
         + f", at a rate that {' and then '.join(rates)}," * bool(rates)
-        + f" and stopped after {counted(train.patience, 'epoch')} without improvement"
-    )
+        + stop * (train.patience < train.max_epochs)
+    ).removesuffix(",")
 
 
 def _fraction(fitted: Fitted) -> str:
