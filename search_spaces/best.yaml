@@ -4,21 +4,21 @@ name: best
 budget_minutes: 5
 final: stack
 inputs: {masks: true}
-model: {random_splits: true, trees: 1000, hours_per_token: 4}
+model: {random_splits: true, trees: 800, hours_per_token: 4}
 train: {batch_size: 128, max_epochs: 40, patience: 4}
 folds: 5
 variants: # They take turns in this order.
-  lightgbm:
-    display_name: LightGBM
-    model: {kind: lightgbm, summary: course}
-    search: &leafwise
-      model.leaves: {choice: [8, 12, 20, 31]}
-      model.min_leaf: {choice: [10, 30, 60]}
-      model.shrinkage: {loguniform: [0.007, 0.02]}
-      model.feature_share: {loguniform: [0.06, 0.35]}
+  lightgbm_measured:
+    display_name: LightGBM on measured values
+    model: {kind: lightgbm, summary: measured}
+    search: &lightgbm
+      model.leaves: {choice: [12, 16, 24, 31]}
+      model.min_leaf: {choice: [15, 30, 60]}
+      model.shrinkage: {loguniform: [0.009, 0.02]}
+      model.feature_share: {loguniform: [0.08, 0.35]}
     points_to_evaluate:
-      - {model.leaves: 12, model.min_leaf: 30, model.shrinkage: 0.012, model.feature_share: 0.1}
-      - {model.leaves: 31, model.min_leaf: 30, model.shrinkage: 0.012, model.feature_share: 0.3}
+      - {model.leaves: 24, model.min_leaf: 60, model.shrinkage: 0.013, model.feature_share: 0.3}
+      - {model.leaves: 12, model.min_leaf: 30, model.shrinkage: 0.015, model.feature_share: 0.12}
   catboost:
     display_name: CatBoost
     model: {kind: catboost}
@@ -27,15 +27,15 @@ variants: # They take turns in this order.
       model.shrinkage: {loguniform: [0.015, 0.06]}
       model.feature_share: {loguniform: [0.04, 0.15]}
     points_to_evaluate:
-      - {model.leaves: 64, model.shrinkage: 0.045, model.feature_share: 0.12}
-      - {model.leaves: 32, model.shrinkage: 0.022, model.feature_share: 0.05}
-  lightgbm_measured:
-    display_name: LightGBM on measured values
-    model: {kind: lightgbm, summary: measured}
-    search: *leafwise
+      - {model.leaves: 64, model.shrinkage: 0.055, model.feature_share: 0.12}
+      - {model.leaves: 64, model.shrinkage: 0.026, model.feature_share: 0.05}
+  lightgbm:
+    display_name: LightGBM
+    model: {kind: lightgbm, summary: course}
+    search: *lightgbm
     points_to_evaluate:
-      - {model.leaves: 12, model.min_leaf: 30, model.shrinkage: 0.012, model.feature_share: 0.15}
-      - {model.leaves: 20, model.min_leaf: 10, model.shrinkage: 0.008, model.feature_share: 0.1}
+      - {model.leaves: 12, model.min_leaf: 30, model.shrinkage: 0.014, model.feature_share: 0.12}
+      - {model.leaves: 31, model.min_leaf: 30, model.shrinkage: 0.016, model.feature_share: 0.25}
   tandem:
     display_name: Tandem
     model: {kind: tandem, ramps: 4, dropout: 0.2}
