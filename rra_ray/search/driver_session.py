@@ -26,7 +26,7 @@ class DriverSession:
 
     def __init__(self, *, embedded: bool) -> None:
         self.embedded, self.private = embedded, make_private_folder()
-        self.log = self.private / "ray.log"
+        self.log, self._removed = self.private / "ray.log", False
         self.pipe, theirs = Pipe()
         try:
             with self.log.open("ab") as output, theirs:
@@ -52,7 +52,10 @@ class DriverSession:
 
     def close(self) -> None:
         self.stop()
-        remove_private_folder(self.private)
+        # Only once: after that, anyone may give the folder's name to a link of their own.
+        if not self._removed:
+            self._removed = True
+            remove_private_folder(self.private)
 
 
 @contextmanager

@@ -42,6 +42,14 @@ def test_a_fork_has_the_servers_imports_and_what_ray_gives_a_worker(tmp_path):
     assert seen == [["seen", "--port=1"], "a", "b", True, True]
 
 
+def test_what_the_server_imports_beside_a_gpu_loads_no_torch():
+    code = (
+        "import sys; from rra_ray.search import driver_process, fork_server as server;"
+        "server._import(server._SHARED); sys.exit('torch' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
 def test_without_a_server_rays_own_launcher_starts_the_worker(tmp_path):
     (tmp_path / "setup_worker.py").write_text("import sys; print(*sys.argv[1:])")
     command = [sys.executable, fork_launcher.__file__, worker := str(tmp_path / "worker.py"), "-a"]
@@ -61,3 +69,12 @@ def test_an_early_driver_serves_only_its_own_kind_of_ray_and_leaves_nothing(need
         else:
             dismiss_early()
         assert psutil.Process().children() == before and not early.private.exists()
+
+
+def test_closing_again_spares_whatever_has_taken_the_private_folders_name(tmp_path):
+    (kept := tmp_path / "kept").touch()
+    with started_early(embedded=False):
+        (session := session_for(embedded=False)).close()
+        session.private.symlink_to(tmp_path)
+    session.private.unlink(missing_ok=True)
+    assert kept.exists()
