@@ -6,6 +6,7 @@ import secrets
 import shutil
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from pathlib import Path
 
 from rra_ray.bucket import BucketPath
@@ -67,9 +68,14 @@ def write_atomically(path: Location, content: bytes | str, mode: int = 0o666) ->
 
 def write_together(files: Mapping[Location, bytes]) -> None:
     """Each atomically, in any order. A bucket's requests then overlap."""
+    context = copy_context()  # It says who is told of an outage, such as a worker's watchdog.
+
+    def write(path: Location) -> None:
+        context.copy().run(write_atomically, path, files[path])
+
     with ThreadPoolExecutor(_REQUESTS) as threads:
         in_bucket = len(files) > 1 and all(isinstance(path, BucketPath) for path in files)
-        list((threads.map if in_bucket else map)(write_atomically, files, files.values()))
+        list((threads.map if in_bucket else map)(write, files))
 
 
 def files_under(folder: Location) -> dict[Location, int]:

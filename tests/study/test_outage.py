@@ -16,7 +16,7 @@ from rra_ray.errors import UserError
 from rra_ray.outage import Outage, StorageError
 from rra_ray.parquet import parquet_bytes, read_parquet
 from rra_ray.search.messages import TrainToEpoch
-from rra_ray.storage import remove_folder
+from rra_ray.storage import remove_folder, write_together
 from rra_ray.study import lock
 from rra_ray.study.progress import Status
 from rra_ray.training import watchdog
@@ -203,12 +203,13 @@ def test_a_command_does_not_wait_at_its_start(s3, monkeypatch):
     assert s3.now == 0 and "secret" not in str(raised.value)
 
 
-def test_waiting_puts_the_watchdog_off(s3, check, monkeypatch):
+@pytest.mark.parametrize("names", ["a", "ab"])
+def test_waiting_puts_the_watchdog_off(s3, check, monkeypatch, names):
     armed = []
     monkeypatch.setattr(watchdog, "_arm", lambda seconds: armed.append(s3.now))
     s3.fail(300)
     with watchdog.watchdog(60):
-        FILE.write_bytes(b"")
+        write_together({STUDY / name: b"" for name in names})
     assert max(b - a for a, b in zip(armed, [*armed[1:], s3.now], strict=True)) < 10
 
 
