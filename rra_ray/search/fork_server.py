@@ -19,7 +19,8 @@ from rra_ray.imports import importing, load
 from rra_ray.search import fork_launcher
 from rra_ray.search.ray_private.core import become_worker
 
-_GPU_DEVICES = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")
+# A server may get NVIDIA's device files only when CUDA first starts.
+_GPU_DEVICES = ("/proc/driver/nvidia", "/dev/nvidiactl", "/dev/kfd", "/dev/dxg")
 _SHARED = ("rra_ray.search.shards", "rra_ray.search.trial")
 _SHARED_TORCH = ("rra_ray.training.overlap",)
 # A first optimizer imports this. The driver needs none, and goes on meanwhile.
