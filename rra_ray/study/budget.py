@@ -9,6 +9,7 @@ from rra_ray.config.base import Settings
 from rra_ray.config.space import SearchSpace
 from rra_ray.storage import Location, write_atomically
 from rra_ray.study.layout import Layout
+from rra_ray.study.plan import next_runs
 from rra_ray.study.records import read_record
 from rra_ray.study.run import Run, group_trials
 from rra_ray.study.study import Study
@@ -48,7 +49,14 @@ def write_account(study: Location, account: Account) -> None:
 
 def is_spent(study: Study) -> bool:
     """Whether the budget has ended the search. It never does so without a finished trial."""
-    return read_account(study.path).is_spent(study.space) and study.winner is not None
+    account, space, runs = read_account(study.path), study.space, study.runs
+    if study.winner is None:
+        return False
+    if account.commands or account.spent_minutes:
+        return account.is_spent(space)
+    # Releases up to 0.2 kept no account, so only their trials tell.
+    ahead = next_runs(space, runs) if account.seconds_left(space, runs.values()) == 0 else []
+    return bool(ahead) and all(run.status != "running" for run in runs.values())
 
 
 def book_command(study: Location, started_at: float, ended_at: float) -> None:

@@ -145,6 +145,18 @@ class Schedule(RetryQueue):
             self._store.begin(run)
         return run
 
+    def record(self, run: Run, outcome: Outcome, seconds: float) -> bool:
+        if not super().record(run, outcome, seconds):
+            return False
+        if self._deadline and self._held_back:
+            # Pausing at the very edge of its share would waste every network that is nearly done.
+            after_next = self._deadline.seconds_left - run.epochs[-1].training_seconds
+            if after_next < self._held_back / 2:
+                # It goes on from its checkpoint if the classical models leave it time.
+                self.set_aside.insert(0, self.active.pop(run.key))
+                return False
+        return True
+
     def wanting_cores(self) -> int:
         """The active runs, and those that wait unless the budget has time for none."""
         return len(self.active) + len(self.waiting) * self._bring_forward()
@@ -195,7 +207,7 @@ class Schedule(RetryQueue):
             for run in reversed(self.active.values())
         }
         run = deadline.first_to_fit(self.waiting, busy_for, self._held_back)
-        if run is None and not deadline.has_model:
+        if run is None and not deadline.has_model and not self._held_back:
             # One trial must finish, and no other may slow it down.
             needed = (r for r in self.waiting if not self.active or r.seed != self._space.seed)
             run = next((own for own in needed if own.trains), None)

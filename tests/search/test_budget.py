@@ -174,3 +174,29 @@ def test_without_its_budget_a_study_runs_to_the_end(simulation):
 def test_networks_in_a_phase_of_their_own_leave_time_for_classical_models(simulation):
     simulation.tune(5, apart=True, asha=None)
     assert min(simulation.count("finished")[name] for name in simulation.paces) >= 2
+
+
+def test_a_slow_network_gives_way_to_the_classical_models_and_then_goes_on(simulation):
+    simulation.paces = {"concat": 25, "dsaf": 25, "lr": 4}
+    assert simulation.tune(2, apart=True, asha=None) <= 120
+    assert simulation.count("finished")["lr"] >= 2
+
+    simulation.tune(6, apart=True, asha=None)
+    assert min(simulation.count("finished")[name] for name in simulation.paces) >= 1
+    assert set(simulation.trained.values()) == {1}
+
+
+def test_networks_that_outlast_the_budget_do_not_make_it_wait_for_them(simulation):
+    simulation.paces = {"concat": 50, "dsaf": 50, "lr": 4}
+    assert simulation.tune(2, apart=True, asha=None) < 150
+    assert simulation.last.winner.first.variant == "lr"
+
+
+def test_a_search_that_a_release_without_an_account_ended_stays_ended(simulation):
+    simulation.tune(3, asha=None)
+    (simulation.folder / "budget.json").unlink()
+    study = simulation.last
+    assert not budget.is_spent(study)
+    study.space = study.space.model_copy(update={"budget_minutes": 2})
+    assert budget.is_spent(study) and not has_runs_left(study.space, study.runs, spent=True)
+    assert "2 min ended the search" in budget.ending_words(study)
