@@ -74,6 +74,7 @@ def _other_data(study: Study, dataset: Dataset) -> _Target:
     if dataset.manifest.fingerprint == study.manifest.fingerprint:
         raise UserError(f"{dataset.path} is the study's own dataset; leave out --data to score it.")
     inputs = [study.settings(trial.first).inputs for trial in ranked_trials(study).values()]
+    inputs += [member.settings.inputs for member in require_card(study).members]
     caveats = check_compatible(study.manifest, dataset, inputs)
     # A patient may be recognised by a stay that has no label.
     overlap = find_overlap(study, dataset, stays := dataset.read())

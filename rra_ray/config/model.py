@@ -33,6 +33,7 @@ def _built_in_or_own(names: Collection[str]) -> AfterValidator:
 
 TemporalEncoder = Annotated[str, _built_in_or_own(TEMPORAL_ENCODERS)]
 Summary = Literal["basic", "rich", "windows", "trends", "course", "measured"]
+_MAX_SYMMETRIC_DEPTH = 10
 _USUAL_SUMMARY: dict[str, Summary] = {"lightgbm": "windows", "catboost": "course"}
 
 
@@ -101,6 +102,11 @@ class ModelSettings(Settings):
     @property
     def summaries(self) -> Summary:
         return self.summary or _USUAL_SUMMARY.get(self.kind, "basic")
+
+    @property
+    def symmetric_depth(self) -> int:
+        """CatBoost's trees are full, so `leaves` is rounded up to a power of two."""
+        return min(_MAX_SYMMETRIC_DEPTH, (self.leaves - 1).bit_length())
 
     @property
     def encoders(self) -> tuple[str, str]:

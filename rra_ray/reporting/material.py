@@ -111,8 +111,9 @@ def gather(study: Study) -> Material:
             "The dataset is out of reach or has changed, so the characteristics, subgroups and "
             "any clinical scores of development stays are left out."
         )
-    best = {names[name]: study.settings(runs[0]) for name, runs in validation.runs.items()}
-    if coded := [name for name, settings in best.items() if settings.inputs.codes]:
+    fitted = [(name, study.settings(runs[0])) for name, runs in validation.runs.items()]
+    fitted += [(member.variant, member.settings) for member in card.members] if card else []
+    if coded := list(dict.fromkeys(names[name] for name, own in fitted if own.inputs.codes)):
         warnings.append(
             f"Diagnosis codes are inputs of {listed(coded)}. They are assigned after discharge, so "
             "they would not be known when a prediction is needed, and may reveal the outcome."

@@ -20,7 +20,7 @@ from rra_ray.study.study import Study
 
 Weights = Mapping[str, float]
 """By trial. They add up to one."""
-_MAX_WEIGHED = 100
+MAX_WEIGHED = 100
 
 
 @dataclass(frozen=True)
@@ -125,5 +125,5 @@ def _weighed(study: Study) -> Sequence[Trial]:
         return place[trial.first.trial] == 0 or are_whole(fold_files(study, trial), read_weights)
 
     by_turns = sorted(ranked, key=lambda trial: place[trial.first.trial])
-    kept = {trial.first.trial for trial in islice(filter(is_usable, by_turns), _MAX_WEIGHED)}
+    kept = {trial.first.trial for trial in islice(filter(is_usable, by_turns), MAX_WEIGHED)}
     return [trial for trial in ranked if trial.first.trial in kept]

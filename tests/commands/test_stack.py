@@ -8,6 +8,7 @@ from scipy.special import expit, logit
 from sklearn.metrics import roc_auc_score
 
 import rra_ray
+from rra_ray.errors import UserError
 from rra_ray.models.classical.summaries import Summariser
 from rra_ray.parquet import parquet_bytes, read_parquet
 from rra_ray.reporting.material import gather
@@ -16,6 +17,7 @@ from rra_ray.stats.calibration import logistic_slopes
 from rra_ray.study import stack
 from rra_ray.study.final_fit import build_model
 from rra_ray.study.final_model import development_risks, is_current, read_card
+from rra_ray.study.run_store import RunStore
 from rra_ray.study.scoring import score, score_final
 from rra_ray.study.study import Study
 from tests.commands.building import BLIND, LOGISTIC, build_study
@@ -172,3 +174,54 @@ def test_members_that_read_the_same_summaries_share_them(cohort, tmp_path, monke
     monkeypatch.setattr(Summariser, "__call__", lambda *given: calls.append(1) or summarise(*given))
     score_final(study, card := read_card(study), cohort.read("test"))
     assert card.stacked and len(calls) == 1
+
+
+def with_a_lesser_trial(path, cohort, monkeypatch, search):
+    """A stack of both trials of one variant. Returns the settings of the one that does not lead."""
+    monkeypatch.setattr(stack, "greedy_weights", lambda *_: np.array([0.5, 0.5]))
+    model = {"kind": "logistic", "summary": "measured"}
+    study = build_study(path, cohort, final="stack", model=model, search=search, method="grid")
+    return study, read_card(study).stacked[0].settings
+
+
+def test_the_report_covers_a_member_that_does_not_lead_its_variant(cohort, tmp_path, monkeypatch):
+    search = {"train.class_weight": {"choice": [1, 5]}}
+    study, _ = with_a_lesser_trial(tmp_path / "weighted", cohort, monkeypatch, search)
+    methods = " ".join(statements(gather(study)).values())
+    assert "a weight of 5 on positive" in methods and "without class weights" in methods
+    assert "normal value, except in statistics of measured values" in methods
+
+    # The study's winner is the trial without codes, whichever scores better.
+    monkeypatch.setattr("rra_ray.study.run.Run.score", property(lambda run: -run.index))
+    search = {"inputs.codes": {"choice": [False, True]}}
+    study, lesser = with_a_lesser_trial(tmp_path / "coded", cohort, monkeypatch, search)
+    assert lesser.inputs.codes
+    assert any("Diagnosis codes are inputs" in own for own in gather(study).warnings)
+
+
+def test_other_data_must_hold_what_any_member_reads(cohort, tmp_path, monkeypatch):
+    search = {"inputs.channels": {"choice": [["heart_rate"], ["mean_bp"]]}}
+    study, lesser = with_a_lesser_trial(tmp_path / "study", cohort, monkeypatch, search)
+    kept = study.settings(study.winner.first).inputs.channels
+    other = rra_ray.prepare("simulated", out=tmp_path / "other", stays=300, hours=6, channels=kept)
+    with pytest.raises(UserError, match=f"cannot read.*{lesser.inputs.channels[0]}"):
+        rra_ray.evaluate(study, other)
+
+
+def test_the_methods_say_when_only_some_trials_were_weighed(cohort, tmp_path, monkeypatch):
+    monkeypatch.setattr(stack, "MAX_WEIGHED", 2)
+    methods = statements(gather(one_variant(tmp_path / "study", cohort)))
+    assert "chosen from the best 2 of 3 finished trials" in methods["output"]
+
+
+def test_the_methods_name_what_the_budget_left_without_an_outer_fold(cohort, tmp_path):
+    variants = {"linear": LOGISTIC, "trees": {"model.kind": "catboost", "model.trees": 3}}
+    study = build_study(tmp_path / "study", cohort, variants=variants, folds=2, outer_folds=2)
+    said = []
+    for variant in variants:
+        run = study.runs[f"{variant}-000-outer1/seed-0"]
+        RunStore(study).save(run.model_copy(update={"status": "stopped", "epochs": []}))
+        said.append(" ".join(statements(gather(Study(study.path))).values()))
+    assert "no nested cross-validation of linear, for" in said[0] and "repeated 2 times" in said[0]
+    assert "of linear and trees, for" in said[1] and "repeated 2 times" not in said[1]
+    assert "leaves per tree, 16" in said[0]

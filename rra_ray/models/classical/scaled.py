@@ -25,7 +25,8 @@ class Scaled:
         from sklearn.linear_model import LogisticRegression
         from sklearn.preprocessing import StandardScaler
 
-        scaler = StandardScaler().fit(sample.summaries)
+        with np.errstate(invalid="ignore"):  # A summary may be unknown in every stay.
+            scaler = StandardScaler().fit(sample.summaries)
         scores = scaler.transform(sample.summaries)
         scores[np.isnan(scores)] = 0
         estimator = _estimator(settings, seed).fit(scores, sample.labels, sample.weights)

@@ -14,7 +14,6 @@ from rra_ray.data.features import Array
 from rra_ray.models.classical.classifier import Sample
 
 _STAYS_IN_CACHE = 1024
-_MAX_DEPTH = 10
 
 
 @dataclass
@@ -41,7 +40,7 @@ class SymmetricTrees:
         model = CatBoostClassifier(
             iterations=settings.trees,
             learning_rate=settings.shrinkage,
-            depth=min(_MAX_DEPTH, (settings.leaves - 1).bit_length()),
+            depth=settings.symmetric_depth,
             rsm=settings.feature_share or 0.3,
             border_count=32,
             boost_from_average=True,

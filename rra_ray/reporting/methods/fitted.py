@@ -42,6 +42,12 @@ def selected(material: Material) -> list[Fitted]:
     ]
 
 
+def described(material: Material) -> list[Fitted]:
+    """Each variant's best, and the final model's other members, whose settings may differ."""
+    best = best_trials(material)
+    return best + [own for own in selected(material) if all(own.run != b.run for b in best)]
+
+
 def grouped(fitted: Sequence[Fitted], predicate: Callable[[Fitted], str]) -> Iterator[str]:
     """A sentence for each distinct predicate, which must suit one subject and several alike."""
     groups: defaultdict[str, dict[str, None]] = defaultdict(dict)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from rra_ray.config.words import counted, joined, told_apart
+from rra_ray.config.words import counted, joined, told_apart, value_words
 from rra_ray.data.channels import VARIABLES
 from rra_ray.data.features import select_columns
 from rra_ray.data.manifest import Manifest
@@ -10,7 +10,7 @@ from rra_ray.data.schema import Channel, StaticFeature
 from rra_ray.data.sources.registry import ARRAYS
 from rra_ray.data.tally import MIN_STAYS_PER_CODE
 from rra_ray.reporting.material import Material
-from rra_ray.reporting.methods.fitted import Fitted, best_trials, grouped, selected
+from rra_ray.reporting.methods.fitted import Fitted, described, grouped
 from rra_ray.study.compatibility import read_by
 
 _STANDARDISING = ("logistic", "svm", "naive_bayes")
@@ -18,7 +18,7 @@ _TREES = ("random_forest", "lightgbm", "catboost")
 
 
 def predictors(material: Material) -> Iterator[str]:
-    manifest, fitted = material.study.manifest, _fitted(material)
+    manifest, fitted = material.study.manifest, described(material)
     channels, static, codes = read_by(manifest, (own.settings.inputs for own in fitted))
     if static:
         yield f"The static {'features were' if static[1:] else 'feature was'} {_names(static)}."
@@ -38,12 +38,14 @@ def predictors(material: Material) -> Iterator[str]:
 
 
 def missing_values(material: Material) -> Iterator[str]:
-    manifest, fitted = material.study.manifest, _fitted(material)
+    manifest, fitted = material.study.manifest, described(material)
     channels, static, _ = read_by(manifest, (own.settings.inputs for own in fitted))
     if channels:
         yield _coverage(manifest, channels)
         normal = "a fixed normal value"
         normal = "its median among development stays" if manifest.source == ARRAYS else normal
+        if any(own.run.classical and own.settings.model.summary == "measured" for own in fitted):
+            normal += f", except in {value_words('model.summary', 'measured')}"
         yield (
             "Within the hours that a model read, a gap was filled with the variable's previous "
             "value, or else with its next. A variable that was not measured in those hours took "
@@ -54,12 +56,6 @@ def missing_values(material: Material) -> Iterator[str]:
     yield from grouped(fitted, _scaling)
     if any(own.settings.model.kind not in _TREES for own in fitted):
         yield "Means and scales came from each model's own training stays."
-
-
-def _fitted(material: Material) -> list[Fitted]:
-    """Members of the final model too, since a search may vary the inputs."""
-    best = best_trials(material)
-    return best + [own for own in selected(material) if all(own.run != b.run for b in best)]
 
 
 def _names(columns: Sequence[Channel | StaticFeature]) -> str:

@@ -18,7 +18,7 @@ from rra_ray.config.words import (
     value_words,
 )
 from rra_ray.reporting.material import Material
-from rra_ray.reporting.methods.fitted import Fitted, best_trials, grouped
+from rra_ray.reporting.methods.fitted import Fitted, best_trials, described, grouped
 
 
 def variants(material: Material) -> Iterator[str]:
@@ -58,7 +58,7 @@ def variants(material: Material) -> Iterator[str]:
 
 
 def training(material: Material) -> Iterator[str]:
-    fitted, objective = best_trials(material), material.study.space.objective
+    fitted, objective = described(material), material.study.space.objective
     if networks := [own for own in fitted if not own.run.classical]:
         train = networks[0].settings.train
         yield (
@@ -83,7 +83,7 @@ def imbalance(material: Material) -> Iterator[str]:
             done.append(f"a random draw of {drawn} for each positive one")
         return f"used {joined(done)}" if done else "learned without class weights or resampling"
 
-    yield from grouped(best_trials(material), measures)
+    yield from grouped(described(material), measures)
 
 
 def _shape(material: Material, fitted: Fitted) -> dict[str, Any]:
@@ -93,6 +93,8 @@ def _shape(material: Material, fitted: Fitted) -> dict[str, Any]:
         inputs = settings.inputs.model_copy(update={"chart": False, "masks": False})
         settings = settings.model_copy(update={"inputs": inputs})
     values = dict(model) | {"summary": model.summaries}
+    if model.kind == "catboost":
+        values["leaves"] = 2**model.symmetric_depth
     if model.kind not in KINDS:
         # A user's class may read any setting, so only those that were chosen are told.
         defaults = ModelSettings()

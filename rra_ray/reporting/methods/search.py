@@ -7,6 +7,7 @@ from rra_ray.config.distribution import Distribution
 from rra_ray.config.words import counted, joined, setting_words, settings_words, value_words
 from rra_ray.reporting.material import Material
 from rra_ray.reporting.methods.fitted import best_trials, selected
+from rra_ray.study import stack
 from rra_ray.study.budget import ending_words, unequal_words
 from rra_ray.study.run import Run, group_trials
 
@@ -68,10 +69,21 @@ def search(material: Material) -> Iterator[str]:
     if (seeds := len(next(iter(material.validation.runs.values())))) > 1:
         yield f"Each model that is compared was fitted with {seeds} random seeds."
     if space.outer_folds:
+        yield from _nesting(material)
+
+
+def _nesting(material: Material) -> Iterator[str]:
+    space, whole = material.study.space, material.outer.runs if material.outer else {}
+    if whole:
         yield (
             f"For nested cross-validation, the whole procedure was repeated {space.outer_folds} "
             "times, each time without one outer fold of the development stays, on which its "
             "models were then scored."
+        )
+    if lacking := [name for variant, name in space.display_names.items() if variant not in whole]:
+        yield (
+            f"There is no nested cross-validation of {joined(lacking)}, for want of a finished "
+            "trial in every outer fold."
         )
 
 
@@ -103,8 +115,11 @@ def final_model(material: Material) -> Iterator[str]:
             "rates of those epochs."
         )
     if card.fold_weights:
+        pool = f"{len(card.weighed):,} finished trials"
+        if len(card.weighed) > stack.MAX_WEIGHED:
+            pool = f"the best {stack.MAX_WEIGHED} of {pool}, taken from each variant in turn,"
         yield (
-            f"It was chosen from {len(card.weighed):,} finished trials by bagged greedy ensemble "
+            f"It was chosen from {pool} by bagged greedy ensemble "
             "selection with replacement, on the log loss of their calibrated out-of-fold log-odds. "
             "For its results on development stays, the selection was repeated without each fold."
         )
