@@ -96,10 +96,10 @@ class Replayed:
         if key not in self._captured:
             inputs = [own.clone() if isinstance(own, Tensor) else own for own in arguments]
             self._captured[key] = self._capture(partial(self._function, *inputs)), inputs
-        replay, inputs = self._captured[key]
+        replay, captured = self._captured[key]
         for place, own in enumerate(arguments):
             if isinstance(own, Tensor):
-                inputs[place].copy_(own)
+                captured[place].copy_(own)
         replay()
 
 
