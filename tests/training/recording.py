@@ -1,9 +1,24 @@
 """A stand-in for CUDA graphs on the CPU: the same kernels on the same memory, and no Python."""
 
+from unittest.mock import patch
+
 import torch
 from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
+
+from rra_ray.models.attention import attend
+from rra_ray.models.transformer import Transformer
+
+
+def attending_as_a_gpu():
+    """The CPU's own attention picks its softmax by the scores, which no graph could."""
+
+    def on_gpu(encoder, hidden, layer, known):
+        sequences = hidden.reshape(-1, *encoder.position_TD.shape)
+        return attend(sequences, sequences, layer.folded)
+
+    return patch.object(Transformer, "_attend", on_gpu)
 
 
 class Recording(TorchDispatchMode):

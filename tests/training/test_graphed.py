@@ -18,7 +18,7 @@ from rra_ray.training.worker import Worker
 from tests.helpers import load_shard
 from tests.models.zoo import NETWORKS, job_for
 from tests.training.ddp import on_ranks
-from tests.training.recording import Recording
+from tests.training.recording import Recording, attending_as_a_gpu
 from tests.training.test_recipe import ALL
 
 SWITCH = {"RRA_EXPERIMENTAL": "ddp_graphs"}
@@ -62,7 +62,7 @@ def recorded(*arguments):
         graphs.append(Recording(work))
         return graphs[-1]
 
-    with patch.object(graphed, "capture_on", lambda _: capture):
+    with patch.object(graphed, "capture_on", lambda _: capture), attending_as_a_gpu():
         return switched_on(*arguments), [graph.replays for graph in graphs]
 
 
