@@ -15,7 +15,9 @@ from rra_ray.data.folds import FoldPlan, StayIndex
 from rra_ray.training.job import Job, RunFolder
 from rra_ray.training.worker import lone_worker
 
-STAYS = {"smtaformer": 400, "tandem": 2000, "lstm": 2000, "random_forest": 1000, "lightgbm": 1000}
+# A small forest's time goes on scikit-learn's Python, which threads cannot share.
+CASES = [("smtaformer", 200), ("tandem", 1000), ("lstm", 1000), ("lightgbm", 1000)]
+CASES += [("random_forest", 1000), ("random_forest", 5000)]
 
 
 def epochs(dataset, kind, cores, results):
@@ -33,15 +35,19 @@ def epochs(dataset, kind, cores, results):
 
 
 def main(kinds):
-    datasets = {stays: simulate(stays) for stays in {STAYS[kind] for kind in kinds}}
+    cases = [(kind, stays) for kind, stays in CASES if kind in kinds or not kinds]
+    datasets = {stays: simulate(stays) for stays in {stays for _, stays in cases}}
     print(f"{'':14} stays  one core  two cores")
-    for kind in kinds:
-        results, dataset = {1: [], 2: []}, datasets[STAYS[kind]]
-        seconds = side_by_side({n: epochs(dataset, kind, n, own) for n, own in results.items()})
+    warm = set()
+    for kind, stays in cases:
+        results = {1: [], 2: []}
+        work = {n: epochs(datasets[stays], kind, n, own) for n, own in results.items()}
+        seconds = side_by_side(work, warm_up=int(kind not in warm))
+        warm.add(kind)
         assert results[1] == results[2], "The cores changed a result."
         one, two = seconds.values()
-        print(f"{kind:14} {STAYS[kind]:5} {one:7.2f} s {two:8.2f} s {one / two:5.2f}x", flush=True)
+        print(f"{kind:14} {stays:5} {one:7.2f} s {two:8.2f} s {one / two:5.2f}x", flush=True)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or list(STAYS))
+    main(sys.argv[1:])
