@@ -9,7 +9,7 @@ from typing import Literal, get_args
 from rra_ray.errors import UserError, nearest
 
 _VARIABLE = "RRA_EXPERIMENTAL"
-Experiment = Literal["ddp_graphs", "kernels"]
+Experiment = Literal["ddp_graphs", "forks", "kernels"]
 
 
 def turned_on(experiment: Experiment) -> bool:

@@ -26,7 +26,7 @@ class DriverSession:
 
     def __init__(self, *, embedded: bool) -> None:
         self.embedded, self.private = embedded, make_private_folder()
-        self.log, self._removed = self.private / "ray.log", False
+        self.log, self._removed = self.private / "output", False
         self.pipe, theirs = Pipe()
         try:
             with self.log.open("ab") as output, theirs:

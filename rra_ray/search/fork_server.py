@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
+from rra_ray.experimental import turned_on
 from rra_ray.imports import importing, load
 from rra_ray.search import fork_launcher
 from rra_ray.search.ray_private.core import become_worker
@@ -32,10 +33,10 @@ def start(private: Path, driver_only: Iterable[int]) -> None:
 
     Whoever can reach the socket can run code, so `private` must be this user's alone.
     """
-    if sys.platform != "linux":
-        return
     # A fork cannot use CUDA if an import has touched it, so with a GPU each worker imports torch.
     with_torch = not any(Path(device).exists() for device in _GPU_DEVICES)
+    if sys.platform != "linux" or not (with_torch or turned_on("forks")):
+        return
     _import(_SHARED + _SHARED_TORCH * with_torch)
     with socket.socket(socket.AF_UNIX) as listener:
         listener.bind(address := str(private / "forks"))

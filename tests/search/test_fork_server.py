@@ -8,7 +8,7 @@ import sys
 import psutil
 import pytest
 
-from rra_ray.search import fork_launcher
+from rra_ray.search import fork_launcher, fork_server
 from rra_ray.search.driver_session import dismiss_early, session_for, started_early
 
 WORKER = """
@@ -22,6 +22,7 @@ from pathlib import Path
 from rra_ray.search import fork_server
 
 fork_server._SHARED, fork_server._SHARED_TORCH, fork_server._WORKERS_TORCH = ("colorsys",), (), ()
+fork_server._GPU_DEVICES = ()
 fork_server.start(Path("."), [])
 launch = [sys.executable, fork_server.launcher(), *sys.argv[1:]]
 subprocess.run(launch, env=os.environ | {"FROM_RAYLET": "a"}, check=True, timeout=60)
@@ -40,6 +41,13 @@ def test_a_fork_has_the_servers_imports_and_what_ray_gives_a_worker(tmp_path):
     subprocess.run([sys.executable, "-c", DRIVER, *arguments], cwd=tmp_path, start_new_session=True)
     seen = json.loads((tmp_path / "seen").read_text())
     assert seen == [["seen", "--port=1"], "a", "b", True, True]
+
+
+def test_beside_a_gpu_workers_are_not_forked_unless_asked_for(tmp_path, monkeypatch):
+    monkeypatch.setattr(fork_server, "_GPU_DEVICES", (tmp_path,))
+    monkeypatch.delenv("RRA_EXPERIMENTAL", raising=False)
+    fork_server.start(tmp_path, [])
+    assert fork_server.launcher() is None and not any(tmp_path.iterdir())
 
 
 def test_what_the_server_imports_beside_a_gpu_loads_no_torch():

@@ -29,7 +29,8 @@ def settle_deaths(
         )
 
     def day(time: "pd.Series[pd.Timestamp]") -> "pd.Series[pd.Timestamp]":
-        return (time + stays["utc_offset"]).dt.normalize()
+        local: pd.Series[pd.Timestamp] = time + stays["utc_offset"]
+        return local.dt.normalize()
 
     # A date alone, on the day of discharge, may be that of a death at home.
     earlier = (deaths["death_time"] <= discharge) | (deaths["death_date"] < day(discharge))
