@@ -29,7 +29,7 @@ spec:
           persistentVolumeClaim: {claimName: rra-ray}
       containers:
         - name: chown
-          image: CHANGE-ME/rra-ray:0.2.0
+          image: CHANGE-ME/rra-ray:0.3.0
           # A server that decides the owner itself refuses this.
           command: [sh, -c, "chown 1000 /storage || true"]
           volumeMounts:
@@ -94,7 +94,7 @@ spec:
         containers:
           - <<: &every_container
               # Built from cluster/Dockerfile.
-              image: CHANGE-ME/rra-ray:0.2.0
+              image: CHANGE-ME/rra-ray:0.3.0
               env:
                 - {name: RRA_DATA, value: /storage/datasets/main}
                 - {name: RRA_RUNS, value: /storage/runs}
