@@ -128,6 +128,8 @@ def _some(
 
 def _scaling(fitted: Fitted) -> str:
     kind = fitted.settings.model.kind
+    if kind == "tandem":
+        return "received numbers as linear pieces, with their means in place of an unknown one"
     if not fitted.run.classical or kind in _STANDARDISING:
         return "received standardised numbers, with the mean in place of an unknown one"
     if kind in _TREES:
