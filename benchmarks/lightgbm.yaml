@@ -5,7 +5,7 @@ inputs: {masks: true}
 folds: 5
 method: tpe
 search:
-  model.summary: {choice: [trends, windows]}
+  model.summary: {choice: [course, measured, trends, windows]}
   model.random_splits: {choice: [true, false]}
   model.trees: {choice: [300, 600, 1200]}
   model.leaves: {choice: [7, 15, 31]}
